@@ -1,0 +1,152 @@
+"""Checked, read-only access to the columns of a data frame."""
+
+from __future__ import annotations
+
+import copy
+import difflib
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskval.errors import InputError
+from riskval.inputs.limits import MAX_ROWS
+
+
+class MissingValues(InputError):
+    """Values are missing where they are needed. ``missing="drop"`` catches this, and drops ``rows``."""
+
+    def __init__(self, message: str, cohort: str = "", column: Hashable = "", rows: Any = None) -> None:
+        super().__init__(message)
+        self.cohort, self.column, self.rows = cohort, column, rows
+
+
+def listed(values: Iterable[Any], most: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = [repr(str(value)) if isinstance(value, str) else str(value) for value in values]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+class Cohort:
+    """Some rows of a data frame, in any order. The frame is never changed, and never copied whole.
+
+    Parameters
+    ----------
+    frame
+        The caller's data.
+    name
+        What messages call it, such as ``"validation cohort"``.
+    can_drop
+        Whether the caller offers ``missing="drop"``, so that a message may suggest it.
+    """
+
+    def __init__(self, frame: pd.DataFrame, name: str = "data", can_drop: bool = False) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"The {name} must be a pandas data frame, not {type(frame).__name__}.")
+        if not 0 < len(frame) <= MAX_ROWS:
+            raise InputError(f"The {name} has {len(frame):,} rows; riskval takes 1 to {MAX_ROWS:,}.")
+        self.frame, self.name, self.can_drop = frame, name, can_drop
+        self.rows = np.arange(len(frame))
+        self._attached: dict[Hashable, pd.Series] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, column: Hashable) -> bool:
+        return column in self._attached or column in self.frame.columns
+
+    @property
+    def index(self) -> pd.Index:
+        """The frame's labels for these rows."""
+        return self.frame.index[self.rows]
+
+    def take(self, which: np.ndarray) -> Cohort:
+        """The cohort of the rows that a mask or a list of positions picks."""
+        part = copy.copy(self)
+        part.rows = self.rows[which]
+        return part
+
+    def attach(self, column: Hashable, values: Any) -> None:
+        """Make one value per row of the whole frame readable as a column. A Series goes by its index."""
+        if np.ndim(values) != 1 or len(values) != len(self.frame):
+            raise InputError(
+                f"{column!r} has shape {np.shape(values)}, but the {self.name} has {len(self.frame):,} "
+                "rows. Give one value per row."
+            )
+        if isinstance(values, pd.Series) and not values.index.equals(self.frame.index):
+            if not (self.frame.index.is_unique and self.frame.index.isin(values.index).all()):
+                raise InputError(
+                    f"The index of {column!r} is not that of the {self.name}. Give it the same index, "
+                    "or pass .to_numpy() if its values are in the order of the rows."
+                )
+            values = values.reindex(self.frame.index)
+        self._attached[column] = pd.Series(values)
+
+    def column(self, column: Hashable) -> pd.Series:
+        """The values as they are, missing ones too, numbered from 0."""
+        if column not in self:
+            names = {str(name).strip().casefold(): name for name in self.frame.columns}
+            near = difflib.get_close_matches(str(column).casefold(), names, n=3, cutoff=0.5)
+            hint = "The nearest names are" if near else "Its columns are"
+            shown = listed([names[name] for name in near or names], most=12)
+            raise InputError(f"The {self.name} has no column {column!r}. {hint} {shown}.")
+        values = self._attached[column] if column in self._attached else self.frame[column]
+        if values.ndim > 1:
+            raise InputError(f"The {self.name} has several columns named {column!r}. Rename all but one.")
+        return pd.Series(values.array.take(self.rows)).infer_objects()
+
+    def complete(self, column: Hashable, needed: np.ndarray | bool = True) -> pd.Series:
+        """The values, none of them missing where it is needed."""
+        values = self.column(column)
+        absent = values.isna().to_numpy() & needed
+        if absent.any():
+            drop = ', or leave them out and count them with missing="drop" (--missing drop)'
+            remedy = "Fill them in" + (drop if self.can_drop else " or remove those rows")
+            message = f"{self.locate(absent, column, 'is missing')} {remedy}."
+            raise MissingValues(message, self.name, column, absent)
+        return values
+
+    def numbers(self, column: Hashable, needed: np.ndarray | bool = True) -> np.ndarray:
+        """The values as finite numbers."""
+        values = self.complete(column, needed)
+        if values.dtype.kind in "mMc":
+            raise InputError(
+                f"Column {column!r} of the {self.name} holds {values.dtype} values. Convert it to plain "
+                "numbers, such as years since entry."
+            )
+        numeric = values if values.dtype.kind in "biuf" else values.astype(object)
+        numbers = pd.to_numeric(numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+        wrong = ~np.isfinite(numbers) & needed
+        if wrong.any():
+            cause = f"is not a finite number ({listed(values[wrong].unique(), 3)})"
+            self.refuse(wrong, column, cause, "Correct those values.")
+        return numbers
+
+    def not_negative(self, column: Hashable, needed: np.ndarray | bool = True) -> np.ndarray:
+        """The values as times or weights."""
+        numbers = self.numbers(column, needed)
+        self.refuse(numbers < 0, column, "is negative", "Correct those values.")
+        return numbers
+
+    def probabilities(self, column: Hashable) -> np.ndarray:
+        """The values as numbers from 0 to 1."""
+        numbers = self.not_negative(column)
+        remedy = "A probability lies between 0 and 1."
+        if numbers.max() <= 100:
+            remedy += " These look like percentages: if they are, divide the column by 100."
+        self.refuse(numbers > 1, column, "is above 1", remedy)
+        return numbers
+
+    def locate(self, wrong: np.ndarray, column: Hashable, cause: str) -> str:
+        """A sentence that says where something is wrong, with the labels of the first rows."""
+        rows = np.sort(self.rows[wrong])
+        count = "1 row (row" if len(rows) == 1 else f"{len(rows):,} rows (rows"
+        return (
+            f"Column {column!r} of the {self.name} {cause} in {count} {listed(self.frame.index[rows[:6]])})."
+        )
+
+    def refuse(self, wrong: np.ndarray, column: Hashable, cause: str, remedy: str) -> None:
+        """Raise an ``InputError`` if any row is wrong."""
+        if wrong.any():
+            raise InputError(f"{self.locate(wrong, column, cause)} {remedy}")

@@ -1,0 +1,57 @@
+"""Outcomes and yes/no columns, however they are coded."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskval.errors import InputError
+from riskval.inputs.cohort import Cohort, listed
+
+_WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
+
+
+def label(value: Any) -> float | str:
+    """One spelling for values that mean the same: 1, 1.0, "1", True and " Yes" are all 1."""
+    text = str(value).strip().casefold()
+    try:
+        return _WORDS[text] if text in _WORDS else float(text)
+    except ValueError:
+        return text
+
+
+def causes(
+    cohort: Cohort,
+    column: Hashable,
+    event: Any = None,
+    competing: Sequence[Any] = (),
+    needed: np.ndarray | bool = True,
+) -> np.ndarray:
+    """The outcome as 0 (no event, or not needed and empty), 1 (the event) and 2, 3, ... (competing)."""
+    codes, values = pd.factorize(cohort.complete(column, needed))
+    labels = [label(value) for value in values]
+    named = [label(1 if event is None else event), *map(label, competing)]
+    if len(set(named)) < len(named):
+        raise InputError(f"The event and the competing events of {column!r} must all be different values.")
+    others = set(labels) - set(named)
+    if event is None and others - {0.0} or len(others) > 1:
+        raise InputError(
+            f"Column {column!r} of the {cohort.name} holds {listed(values)}. One value must be the event and "
+            "one its absence. Name the event with event= (--event). With follow-up times, list other events "
+            "in competing= (--competing); without them, recode the column to two values."
+        )
+    cause = [named.index(value) + 1 if value in named else 0 for value in labels]
+    return np.array([*cause, 0], dtype=np.int8)[codes]
+
+
+def indicator(cohort: Cohort, column: Hashable) -> np.ndarray:
+    """A yes/no column as booleans."""
+    codes, values = pd.factorize(cohort.complete(column))
+    labels = np.array([label(value) for value in values], dtype=object)
+    yes, no = (labels == 1.0)[codes], (labels == 0.0)[codes]
+    cause = f"is neither yes nor no (it holds {listed(values)})"
+    cohort.refuse(~(yes | no), column, cause, "Code it as 1/0, True/False or yes/no.")
+    return yes
