@@ -1,0 +1,30 @@
+"""Synthetic stand-ins for the PLCO and SELECT trials. They hold no real man and support no clinical claim.
+
+`load` gives the book's tables, and `generate` draws them afresh from another seed or other settings.
+"""
+
+from riskval.simulate.datasets import NAMES, SEED, generate, load
+from riskval.simulate.processing import Cohort, scenario1, scenario2, scenario2_visits
+from riskval.simulate.trial_settings import BIOLOGY, PLCO, PSA_FLOOR, SELECT, Biology, BiopsyRule, Gaps, Trial
+from riskval.simulate.trials import TrialData, simulate_trial
+
+__all__ = [
+    "BIOLOGY",
+    "NAMES",
+    "PLCO",
+    "PSA_FLOOR",
+    "SEED",
+    "SELECT",
+    "Biology",
+    "BiopsyRule",
+    "Cohort",
+    "Gaps",
+    "Trial",
+    "TrialData",
+    "generate",
+    "load",
+    "scenario1",
+    "scenario2",
+    "scenario2_visits",
+    "simulate_trial",
+]
