@@ -1,0 +1,45 @@
+# tools/book.py runs the notebooks and lays out _build/stage, which is what Jupyter Book renders.
+title: Is the model wrong?
+author: The riskval authors
+copyright: ""
+only_build_toc_files: false
+bibtex_bibfiles: [references.bib]
+
+execute:
+  execute_notebooks: "off"
+  stderr_output: remove-warn # A warning or a progress bar in a chapter fails the build.
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx_multitoc_numbering
+    - tools.sphinx_extension
+  config:
+    # Files that a chapter writes lie beside it, and are not pages.
+    include_patterns: ["*.md", "*.ipynb", "notebooks/[0-9]*.md", "notebooks/[0-9]*.ipynb"]
+    language: en
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    napoleon_google_docstring: false
+    bibtex_default_style: plain
+    bibtex_reference_style: round_author_year
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    numfig_format: { figure: Figure %s, table: Table %s }
+    html_show_copyright: false
+    html_copy_source: false
+    html_context: { default_mode: light } # The figures are drawn on white.
+    html_theme_options:
+      navbar_persistent: []
+      use_fullscreen_button: false
+      use_download_button: false
+      home_page_in_toc: true
+      search_bar_text: Search this book

@@ -1,0 +1,48 @@
+# A page outside notebooks/ is book/NAME.md, or book/NAME.py if it has code to run.
+format: jb-book
+root: index
+parts:
+  - caption: Foundations
+    numbered: 1
+    chapters:
+      - file: notebooks/01_risk_models
+      - file: notebooks/02_calibration_discrimination
+      - file: notebooks/03_unverified_outcomes
+  - caption: Population differences
+    numbered: 1
+    chapters:
+      - file: notebooks/04_selection_weights
+      - file: notebooks/05_verification_weights
+      - file: notebooks/06_censoring
+      - file: notebooks/07_standard_errors
+      - file: notebooks/08_simulation_study
+  - caption: Two prostate cancer trials
+    numbered: 1
+    chapters:
+      - file: notebooks/09_visits_to_cohorts
+      - file: notebooks/10_cancer_on_biopsy
+      - file: notebooks/11_five_year_risk
+      - file: notebooks/12_sensitivity_analyses
+      - file: notebooks/13_checking_against_truth
+  - caption: Screening
+    numbered: 1
+    chapters:
+      - file: notebooks/14_absolute_risk
+      - file: notebooks/15_whom_to_screen
+  - caption: Practice
+    numbered: 1
+    chapters:
+      - file: notebooks/16_wilms_tumour
+      - file: notebooks/17_breast_cancer
+      - file: notebooks/18_your_own_data
+      - file: notebooks/19_blind_cases
+  - caption: Appendices
+    chapters:
+      - file: ledger
+      - file: errata
+      - file: notation
+      - file: teaching
+      - file: reference
+      - file: performance
+      - file: contributing
+      - file: references

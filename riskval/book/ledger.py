@@ -1,0 +1,57 @@
+"""The values that the sources publish, and the chapters' own values to set beside them."""
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from riskval.book.notes import note
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Row:
+    """One published value, figure or formula. Numbers stay text, so that they keep their printed digits."""
+
+    id: str
+    source: str
+    quantity: str
+    published: str
+    tolerance: str
+    status: str
+    chapter: str
+    note: str
+
+
+def rows() -> list[Row]:
+    """Every row of the ledger, in the order of the file."""
+    found = []
+    for path in sorted(FOLDER.glob("published*.csv")):
+        with path.open(encoding="utf-8", newline="") as file:
+            reader = csv.DictReader(file)
+            for fields in reader:
+                if None in fields or None in fields.values():
+                    raise ValueError(f"{path.name}, line {reader.line_num}: a row needs exactly 8 fields.")
+                found.append(Row(**fields))
+    return found
+
+
+def published(id: str) -> float:
+    """The published value in the ledger's row `id`."""
+    return float(_rows_by_id(id)[id].published)
+
+
+def record(id: str | Mapping[str, float], value: float | None = None) -> None:
+    """Record our value for the row `id`, or a dict of them. A figure or a formula has no value."""
+    values = {id: value} if isinstance(id, str) else dict(id)
+    _rows_by_id(*values)
+    # As text, because JSON has no NaN.
+    note("record", values={key: None if x is None else repr(float(x)) for key, x in values.items()})
+
+
+def _rows_by_id(*required: str) -> dict[str, Row]:
+    known = {row.id: row for row in rows()}
+    if unknown := [id for id in required if id not in known]:
+        raise KeyError(f"The ledger has no row {', '.join(unknown)}. Add it to published.csv.")
+    return known

@@ -1,0 +1,99 @@
+"""Open built pages in Chromium at desktop and phone width, report their faults, and take screenshots."""
+
+import argparse
+import re
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from playwright.sync_api import Browser, Page, Route, sync_playwright
+
+from tools import sources
+
+SCREENS = {"desktop": (1280, 1400), "phone": (390, 1400)}
+CHECKS = Path(__file__).with_name("browser_checks.js")
+UNFOLD = """() => {
+    document.querySelectorAll('article details').forEach(fold => { fold.open = true; });
+    document.querySelectorAll('.toggle-hidden').forEach(fold => fold.classList.remove('toggle-hidden'));
+}"""
+
+
+@cache
+def anchors(path: Path) -> set[str]:
+    """The ids in an HTML file."""
+    return set(re.findall(r'\bid="([^"]+)"', path.read_text("utf-8")))
+
+
+def is_broken(link: str) -> bool:
+    """Whether a file:// link leads to no file, or to no anchor in it."""
+    url = urlsplit(link)
+    path = Path(url2pathname(url.path))
+    return not path.is_file() or (bool(url.fragment) and unquote(url.fragment) not in anchors(path))
+
+
+def inspect(browser: Browser, path: Path, screen: str, shots: Path | None = None) -> list[str]:
+    """The faults of one page on one screen, with everything on it unfolded."""
+    faults: list[str] = []
+
+    def refuse(route: Route) -> None:
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    width, height = SCREENS[screen]
+    with browser.new_page(viewport={"width": width, "height": height}) as page:
+        page.route(re.compile(r"^(?!file:|data:|blob:)"), refuse)
+        page.on("requestfailed", lambda request: faults.append(f"failed to load: {request.url}"))
+        # The theme declares one of its constants twice, which does no harm.
+        page.on("pageerror", lambda e: None if "THEBE_JS_URL" in e.message else faults.append(f"script: {e}"))
+        page.goto(path.as_uri())
+        page.evaluate("async () => { await window.MathJax?.startup?.promise; await document.fonts.ready; }")
+        if shots:
+            page.evaluate(UNFOLD.replace("article details", "article details:not(.hide)"))
+            screenshot(page, shots, f"{path.stem}-{screen}")
+        page.evaluate(UNFOLD)
+        faults += page.evaluate(CHECKS.read_text("utf-8"))
+        links = page.evaluate("[...document.querySelectorAll('a[href]')].map(link => link.href)")
+    faults += [f"broken link: {link}" for link in links if link.startswith("file:") and is_broken(link)]
+    return list(dict.fromkeys(faults))
+
+
+def screenshot(page: Page, folder: Path, name: str) -> None:
+    """Save the page in slices, each one screen high."""
+    for old in folder.glob(f"{name}-*.png"):
+        old.unlink()
+    page.wait_for_timeout(500)  # Folds open with an animation.
+    width, height, total = page.evaluate("[innerWidth, innerHeight, document.documentElement.scrollHeight]")
+    tops = range(0, total, height)
+    for i, top in enumerate(tops, start=1):
+        clip = {"x": 0, "y": top, "width": width, "height": min(height, total - top)}
+        page.screenshot(path=folder / f"{name}-{i:02}.png", clip=clip, full_page=True)  # type: ignore[arg-type]
+    print(f"{folder / name}-01.png to -{len(tops):02}.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.browser", description=__doc__)
+    parser.add_argument("--only", nargs="+", metavar="NAME", default=[""], help="pages whose names start so")
+    parser.add_argument("--out", type=lambda path: Path(path).resolve(), default=sources.ROOT / "_build")
+    parser.add_argument("--shots", action="store_true", help="save screenshots in OUT/shots")
+    args = parser.parse_args()
+    pages = [page for page in sources.contents() if Path(page).name.startswith(tuple(args.only))]
+    chromium = shutil.which("chromium")
+    if not pages or not chromium:
+        sys.exit("Found no such page." if chromium else "The browser pass needs `chromium` on the PATH.")
+    count = 0
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        for page in pages:
+            for screen in SCREENS:
+                path = args.out / "html" / f"{page}.html"
+                for fault in inspect(browser, path, screen, args.out / "shots" if args.shots else None):
+                    print(f"{page} ({screen}): {fault}", flush=True)
+                    count += 1
+    print(f"Pages: {len(pages)}. Faults: {count}.")
+    sys.exit(1 if count else 0)
+
+
+if __name__ == "__main__":
+    main()
