@@ -104,7 +104,7 @@ class Cohort:
             drop = ', or leave them out and count them with missing="drop" (--missing drop)'
             remedy = "Fill them in" + (drop if self.can_drop else " or remove those rows")
             message = f"{self.locate(absent, column, 'is missing')} {remedy}."
-            raise MissingValues(message, self.name, column, absent)
+            raise MissingValues(message, self.name, column, self.rows[absent])
         return values
 
     def numbers(self, column: Hashable, needed: np.ndarray | bool = True) -> np.ndarray:

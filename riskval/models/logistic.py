@@ -1,0 +1,153 @@
+"""A logistic model that is fitted once, and then again in each resample."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from riskval.chain import Values, derived, plain
+from riskval.models import newton
+from riskval.models.design import Design
+from riskval.models.logistic_search import LogisticSearch
+from riskval.models.stepwise import Step, Stepwise, Term
+
+
+class Logistic:
+    """Logistic regression with an intercept, on masses.
+
+    Call ``fit`` first with the whole data's masses. Later calls with a matrix of masses refit each row.
+
+    Parameters
+    ----------
+    design
+        A row per person, without an intercept.
+    names
+        The name of each column.
+    offset
+        A fixed part of the linear predictor.
+    search
+        The terms to choose among by BIC, and the direction. Columns that are in no term always stay in.
+    """
+
+    solution: newton.Solution
+
+    def __init__(
+        self,
+        design: np.ndarray,
+        names: Sequence[str] = (),
+        offset: np.ndarray | float = 0.0,
+        search: tuple[dict[Term, list[int]], str] | None = None,
+    ) -> None:
+        self.centre = design.mean(axis=0)
+        self.x, self.names, self.offset, self.search = self.rows(design), list(names), offset, search
+        self.path: list[Step] = []
+        self.used = np.arange(len(self.x))
+
+    @classmethod
+    def of(cls, model: str | Stepwise, design: Design) -> Logistic:
+        """The model that a formula or a search stands for."""
+        search = (design.terms, model.direction) if isinstance(model, Stepwise) else None
+        return cls(design.matrix, design.names, search=search)
+
+    def rows(self, design: np.ndarray) -> np.ndarray:
+        """Lay out people so that ``coefficients @ rows`` is their linear predictor."""
+        x = np.ones((design.shape[1] + 1, len(design)))
+        np.subtract(design.T, self.centre[:, None], out=x[1:])
+        return x
+
+    def fit(self, mass: Values, successes: Values) -> Values:
+        """The coefficients for ``rows``: NaN where a fit fails, and a row per resample for a block."""
+        if plain(mass).ndim > 1:
+            return self._fit_block(mass, successes)
+        whole = plain(mass), plain(successes)
+        start = self._start(*whole)
+        if self.search:
+            finder = LogisticSearch(self.x, *whole, start, *self.search)
+            self.path, start = finder.run()
+            self.used = np.array(finder.rows(self.path[-1].columns))
+        x = self.x[self.used] if self.search else self.x
+        self.solution = fit = newton.solve(x, *whole, start[self.used], self.offset)
+        self.__dict__.pop("_refit", None)
+        coefficients, used = np.zeros(len(self.x)), self.used
+        coefficients[used] = fit.coefficients if fit.converged else np.nan
+        # The score equations hold at every mass, so the coefficients move by H⁻¹X' times the residuals.
+        residual = successes - mass * newton.probabilities(fit.linear)[0]
+        return derived(coefficients, (residual, lambda g: fit.root @ (g[used] @ fit.root) @ x))
+
+    def _start(self, mass: np.ndarray, successes: np.ndarray) -> np.ndarray:
+        start = np.zeros(len(self.x))
+        share = np.clip(successes.sum() / mass.sum(), 1e-6, 1 - 1e-6)
+        start[0] = np.log(share / (1 - share)) - np.mean(self.offset)
+        return start
+
+    @cached_property
+    def _refit(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        from riskval.models.refit import Refit  # only resampling pays for the compiler's import
+
+        return Refit(self.x, self.solution)
+
+    def _fit_block(self, mass: np.ndarray, successes: np.ndarray) -> np.ndarray:
+        coefficients = (
+            np.full((len(mass), len(self.x)), np.nan) if self.search else self._refit(mass, successes)
+        )
+        for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
+            masses = mass[row], successes[row]
+            if not 0 < masses[0].sum() < np.inf:
+                continue
+            if self.search:
+                coefficients[row] = LogisticSearch(self.x, *masses, self._start(*masses), *self.search).run()[
+                    1
+                ]
+            elif (fit := newton.solve(self.x, *masses, self.solution.coefficients, self.offset)).converged:
+                coefficients[row] = fit.coefficients
+        return coefficients
+
+    def undetermined(self, rows: np.ndarray) -> dict[int, np.ndarray]:
+        """By design column, the people whose prediction needs a coefficient that the fit left open."""
+        found = {}
+        for alias in self.solution.aliased.T:
+            column = self.used[np.flatnonzero(alias == 1)[-1]]
+            scale = np.abs(rows[column]).max() + 1e-9 * abs(self.centre[column - 1])
+            if (off := np.abs(alias @ rows[self.used]) > 1e-3 * scale).any():
+                found[int(column) - 1] = off
+        return found
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        """Odds ratios with model-based intervals, which are empty for a term that separates or is collinear."""
+        fit = self.solution
+        uncentre = np.eye(len(self.used))
+        uncentre[0, 1:] = -self.centre[self.used[1:] - 1]
+        coefficients, se = uncentre @ fit.coefficients, np.linalg.norm(uncentre @ fit.root, axis=1)
+        runaway = np.abs(uncentre @ fit.runaway).sum(axis=1)
+        se[runaway > 1e-4 * se] = np.nan
+        for alias in fit.aliased.T:
+            column = np.flatnonzero(alias == 1)[-1]
+            coefficients[column] = se[column] = np.nan
+        names = np.array(["Intercept", *self.names])[self.used]
+        return ratio_table(names, coefficients, se, "odds_ratio", level)
+
+
+def ratio_table(
+    names: Sequence[str] | np.ndarray,
+    coefficients: np.ndarray,
+    se: np.ndarray,
+    ratio: str,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Coefficients as odds or hazard ratios, with Wald intervals and p-values, by term."""
+    normal = NormalDist()
+    half = normal.inv_cdf((1 + level) / 2) * se
+    with np.errstate(all="ignore"):
+        columns = {
+            "coefficient": coefficients,
+            "se": se,
+            ratio: np.exp(coefficients),
+            "lower": np.exp(coefficients - half),
+            "upper": np.exp(coefficients + half),
+            "p": [2 * normal.cdf(-z) for z in np.abs(coefficients / se)],
+        }
+    return pd.DataFrame(columns, index=pd.Index(list(map(str, names)), name="term"))
