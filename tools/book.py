@@ -42,10 +42,8 @@ def lay_out(pages: list[str], runs: dict[str, Run]) -> tuple[dict[str, str | byt
             run, executed = runs[page], runs[page].executed()
             for note in chapter.notes(executed.cells, "record"):
                 records |= {(run.script.stem, id): x and float(x) for id, x in note["values"].items()}
-            try:
+            with sources.naming(run.script):
                 notebook, images = chapter.page(executed, sources.label(page), run.quick)
-            except BookError as error:
-                raise BookError(f"{run.script.name}: {error}") from None
             files[f"{page}.ipynb"] = nbformat.writes(notebook)
             beside = images | _files_in(run.files)
             files |= {str(Path(page).parent / name): data for name, data in beside.items()}
@@ -131,14 +129,11 @@ def arguments(prog: str, description: str | None) -> argparse.Namespace:
 
 def main() -> None:
     args = arguments("python -m tools.book", __doc__)
-    try:
-        pages = select(args.only)
-        for page in pages if args.only else []:
-            if page.startswith("notebooks/"):
-                pairs.refresh(sources.source(page))
-        files, ledger_faults = lay_out(pages, run_pages(pages, args.out, args.quick, args.keep))
-    except BookError as error:
-        sys.exit(str(error))
+    pages = select(args.only)
+    for page in pages:
+        if args.only and page.startswith("notebooks/"):
+            pairs.refresh(sources.source(page))
+    files, ledger_faults = lay_out(pages, run_pages(pages, args.out, args.quick, args.keep))
     synchronise(args.out / "stage", files)
     faults = render(args.out, partial=bool(args.only)) + [f"Ledger: {fault}" for fault in ledger_faults]
     print(f"Open {args.out / 'html' / pages[0]}.html", flush=True)

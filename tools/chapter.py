@@ -55,8 +55,6 @@ def page(notebook: NotebookNode, name: str, quick: bool) -> tuple[NotebookNode, 
         title = re.compile(r"^# .*$", re.MULTILINE)
         first = next(cell for cell in cells if cell.cell_type == "markdown" and title.search(cell.source))
         first.source = title.sub(lambda match: f"{match[0]}\n\n{QUICK_NOTICE}\n", first.source, count=1)
-    for i, cell in enumerate(cells):
-        cell.id = f"cell-{i}"
     return sources.notebook(cells), images
 
 

@@ -14,8 +14,7 @@ def paired(script: Path) -> str:
     notebook = sources.read(script)
     for kind, cells in sources.parts(notebook.cells):
         for cell in cells:
-            folded = kind == "solution" or {"hide-input", "remove-cell"} & set(sources.tags(cell))
-            if folded and cell.cell_type == "code":
+            if cell.cell_type == "code" and (kind == "solution" or sources.is_folded(cell)):
                 cell.metadata["jupyter"] = {"source_hidden": True}
     return nbformat.writes(notebook) + "\n"
 

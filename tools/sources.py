@@ -1,6 +1,8 @@
 """Where the book's sources are, and how a percent script is read."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import jupytext
@@ -14,8 +16,17 @@ EXERCISE = re.compile(r"^### Exercise: *(.+)\n*", re.MULTILINE)
 SOLUTION = re.compile(r"^\*\*Solution\.\*\*\s*", re.MULTILINE)
 
 
-class BookError(Exception):
-    """A fault in the book's sources, which the writer can mend."""
+class BookError(SystemExit):
+    """A fault in the book's sources. It ends the program with its message and no traceback."""
+
+
+@contextmanager
+def naming(script: Path) -> Iterator[None]:
+    """Put the script's name before any fault that is found in it."""
+    try:
+        yield
+    except BookError as error:
+        raise BookError(f"{script.name}: {error}") from None
 
 
 def contents() -> list[str]:
@@ -39,23 +50,28 @@ def label(page: str) -> str:
 
 
 def read(script: Path) -> NotebookNode:
-    """A percent script as a notebook with no outputs, and with cell ids that are the same each time."""
+    """A percent script as a notebook with no outputs."""
     cells = jupytext.reads(script.read_text("utf-8"), fmt="py:percent").cells
-    for i, cell in enumerate(cells):
-        cell.id = f"cell-{i}"
+    for cell in cells:
         cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
     return notebook(cells)
 
 
 def notebook(cells: list[NotebookNode]) -> NotebookNode:
-    """A Python notebook of these cells."""
+    """A Python notebook of copies of these cells, with ids that are the same each time."""
     metadata = {"kernelspec": KERNEL, "language_info": {"name": "python", "pygments_lexer": "ipython3"}}
-    return nbformat.from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells})
+    copies = [{**cell, "id": f"cell-{i}"} for i, cell in enumerate(cells)]
+    return nbformat.from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": copies})
 
 
 def tags(cell: NotebookNode) -> list[str]:
     """A cell's tags."""
     return list(cell.metadata.get("tags", []))
+
+
+def is_folded(cell: NotebookNode) -> bool:
+    """Whether the book folds or leaves out a cell's code."""
+    return bool({"hide-input", "remove-cell"} & set(tags(cell)))
 
 
 def parts(cells: list[NotebookNode]) -> list[tuple[str, list[NotebookNode]]]:
