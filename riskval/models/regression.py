@@ -1,0 +1,98 @@
+"""What the logistic and the Cox risk model share: a table of terms, its checks, and a search's result."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import pandas as pd
+
+from riskval.errors import InputError
+from riskval.inputs.cohort import listed
+from riskval.models.design import Design
+from riskval.models.stepwise import Step
+
+_HEADINGS = {"odds_ratio": "odds ratio", "hazard_ratio": "hazard ratio", "lower": "95% from", "upper": "to"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Regression:
+    """A fitted risk model.
+
+    Attributes
+    ----------
+    table
+        By term: the coefficient, its standard error, the ratio with its 95% Wald interval, and the p-value.
+        After a search, these take no account of the search.
+    search_path
+        The ``move``, ``deviance`` and ``bic`` of each step of a ``Stepwise`` search; empty without one.
+    n, events
+        The rows and the events that it was fitted on.
+    """
+
+    _design: Design
+    table: pd.DataFrame
+    search_path: pd.DataFrame
+    n: int
+    events: int
+
+    @property
+    def formula(self) -> str:
+        """The terms, as given or as chosen by the search."""
+        return self._design.formula.text
+
+    @property
+    def params(self) -> pd.Series:
+        """The log odds ratios or log hazard ratios, by term."""
+        return self.table["coefficient"].copy()
+
+    def _describe(self, title: str) -> str:
+        lines = [f"{title}: {self.events:,} events in {self.n:,} rows"]
+        if len(self.search_path):
+            lines.append(f"Search by BIC: {', '.join(self.search_path['move'][1:]) or 'no term moved'}")
+        if len(self.table):
+            shown = self.table.rename(columns=_HEADINGS).rename_axis(None)
+            p_value = {"p": lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"}
+            lines.append(shown.to_string(float_format="{:#.3g}".format, formatters=p_value, na_rep="-"))
+        return "\n".join(lines)
+
+
+def path_table(path: list[Step]) -> pd.DataFrame:
+    """A search's steps, from the start."""
+    rows = [(step.move, step.deviance, step.bic) for step in path]
+    return pd.DataFrame(rows, columns=["move", "deviance", "bic"]).rename_axis("step")
+
+
+def chosen_formula(design: Design, path: list[Step]) -> str:
+    """The formula that a search ends on. A model built from it never asks for a column that was dropped."""
+    formula = " + ".join(":".join(term) for term in path[-1].terms) or "1"
+    odd = sorted(
+        (name for name in design.formula.variables if not name.isidentifier()), key=len, reverse=True
+    )
+    if not odd:
+        return formula
+    return re.sub(rf"(?<!\w)({'|'.join(map(re.escape, odd))})(?!\w)", r"`\1`", formula)
+
+
+def check_terms(table: pd.DataFrame, converged: bool, searched: bool) -> None:
+    """Refuse a fit that failed or has collinear terms (no coefficient); warn of infinite ones (no error)."""
+    if not converged:
+        raise InputError(
+            "The model did not converge. Its terms may predict the outcome perfectly: use fewer, and check "
+            "that none is measured after the outcome."
+        )
+    collinear = table["coefficient"].isna()
+    # A search may choose an interaction that has an empty cell, which is no slip of the caller's.
+    refused = [term for term in table.index[collinear] if not (searched and ":" in term)]
+    if refused:
+        raise InputError(
+            f"The data do not determine the coefficient of {listed(refused)}: it is constant, or collinear "
+            "with the terms before it. Take it out of the formula, or merge categories."
+        )
+    if len(infinite := table.index[table["se"].isna() & ~collinear]):
+        warnings.warn(
+            f"The coefficient of {listed(infinite)} is infinite, so some risks will be 0 or 1. A category "
+            "may have no events, or only events: merge it with another.",
+            stacklevel=3,
+        )

@@ -1,0 +1,230 @@
+"""Risk models from a data frame and a formula: logistic and Cox (Chen 2022, section 1.1)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from riskval.errors import InputError
+from riskval.inputs.cohort import Cohort
+from riskval.inputs.outcomes import causes
+from riskval.inputs.times import TOLERANCE, merge_ties
+from riskval.models.cox import Cox, CoxFit
+from riskval.models.design import Design
+from riskval.models.incidence import cumulative_incidence, horizons
+from riskval.models.logistic import Logistic, ratio_table
+from riskval.models.newton import probabilities
+from riskval.models.regression import Regression, check_terms, chosen_formula, path_table
+from riskval.models.stepwise import Step, Stepwise, design_of
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LogisticModel(Regression):
+    """logit P(D = 1 | x) = β₀ + x'β (Chen 2022, eq. 1.1), as fitted by :func:`fit_logistic`."""
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        """The ``table`` without the intercept."""
+        return self.table.iloc[1:].copy()
+
+    def predict_risk(self, frame: pd.DataFrame) -> np.ndarray:
+        """One risk per row."""
+        coefficients = self.params.fillna(0).to_numpy()
+        return probabilities(coefficients[0] + self._design.apply(Cohort(frame)) @ coefficients[1:])[0]
+
+    def __repr__(self) -> str:
+        return self._describe("Logistic model")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CoxModel(Regression):
+    """h(t | x) = h₀(t) exp(x'β) (Chen 2022, eq. 1.2), as fitted by :func:`fit_cox`.
+
+    Attributes
+    ----------
+    span
+        The first entry and the last exit that the fit saw.
+    competing
+        The cause-specific model of each competing event, by its value in the outcome column.
+    """
+
+    _fit: CoxFit
+    entry: str | None
+    ties: str
+    span: tuple[float, float]
+    competing: dict[Any, CoxModel] = field(default_factory=dict)
+
+    @property
+    def hazard_ratios(self) -> pd.DataFrame:
+        """The ``table``, by its usual name."""
+        return self.table.copy()
+
+    @property
+    def baseline_hazard(self) -> pd.DataFrame:
+        """At each event time, the ``hazard`` and the ``cumulative_hazard`` for x = 0.
+
+        It is Breslow's estimate, or Efron's after a fit with his ties, as from R's ``basehaz``.
+        """
+        hazard = self._fit.jumps * np.exp(-self._fit.offset)
+        columns = {"hazard": hazard, "cumulative_hazard": hazard.cumsum()}
+        return pd.DataFrame(columns, index=pd.Index(self._fit.times, name="time"))
+
+    def predict_risk(
+        self, frame: pd.DataFrame, horizon: ArrayLike | str = 5, extrapolate: bool = False
+    ) -> np.ndarray:
+        """Each row's risk of the event within ``horizon`` of its entry, a.
+
+        It is 1 − exp(−[H₀(a + horizon) − H₀(a)] exp(x'β)). With competing events it is the absolute risk,
+        Σ S(t−) dH₁(t) over that window, where S is the product limit of all the causes' hazards.
+
+        Parameters
+        ----------
+        horizon
+            A number, a column's name, or one value per row, in the units of the fit's times.
+        extrapolate
+            Allow windows that lie more than a tenth outside ``span``. The fit saw no events there, so it
+            counts no hazard there, and those risks are too low.
+        """
+        cohort = Cohort(frame)
+        length = horizons(cohort, horizon)
+        start = np.zeros(len(cohort)) if self.entry is None else cohort.not_negative(self.entry)
+        # Entry plus horizon can miss an event's age in the last bit.
+        rounding = TOLERANCE * max(1.0, np.mean(self.span))
+        if not extrapolate:
+            self._refuse_outside(cohort, start, length, rounding)
+        # Without delayed entry, an event at time 0 is inside every window.
+        start, stop = start + (-1 if self.entry is None else rounding), start + length + rounding
+        stop = np.where(length > 0, stop, start)
+
+        if not self.competing:
+            x = self._design.apply(cohort)
+            hazard = self._fit.cumulative_hazard(stop, x) - self._fit.cumulative_hazard(start, x)
+            return 0.0 - np.expm1(-hazard)
+        models = [self, *self.competing.values()]
+        jumps = pd.concat([pd.Series(m._fit.jumps, m._fit.times) for m in models], axis=1).sort_index()
+        relative = np.stack([m._fit.relative_hazard(m._design.apply(cohort)) for m in models])
+        times = jumps.index.to_numpy()
+        return cumulative_incidence(times, times, jumps.fillna(0).to_numpy(), relative, start, stop)
+
+    def _refuse_outside(self, cohort: Cohort, start: np.ndarray, length: np.ndarray, rounding: float) -> None:
+        inside = (start + length).clip(*self.span) - start.clip(*self.span)
+        outside = inside < 0.9 * length - rounding
+        seen = f"{self.span[0]:.4g} to {self.span[1]:.4g}"
+        remedy = "pass extrapolate=True, which counts no hazard outside that range."
+        if self.entry is not None:
+            cause = f"starts a risk window that lies more than a tenth outside the ages of the fit, {seen},"
+            cohort.refuse(
+                outside, self.entry, cause, f"Leave those rows out, shorten the horizon, or {remedy}"
+            )
+        elif outside.any():
+            raise InputError(
+                f"A horizon of {length.max():g} lies more than a tenth outside the follow-up that the fit "
+                f"saw, {seen}. Shorten it, or {remedy}"
+            )
+
+    def __repr__(self) -> str:
+        scale = "times" if self.entry is None else "delayed entry, ages"
+        title = f"Cox model ({scale} {self.span[0]:.4g} to {self.span[1]:.4g}, {self.ties.title()}'s ties)"
+        others = [model._describe(f"Competing event {value!r}") for value, model in self.competing.items()]
+        return "\n\n".join([self._describe(title), *others])
+
+
+def fit_logistic(
+    data: pd.DataFrame, formula: str | Stepwise, *, outcome: str, event: Any = None
+) -> LogisticModel:
+    """Fit a logistic risk model.
+
+    Parameters
+    ----------
+    formula
+        A right-hand side, such as ``"log2(psa) + C(stage)"``, or a ``Stepwise`` search.
+    outcome, event
+        The outcome column, and the value that is the event (1, True or "yes" if not given).
+    """
+    cohort = Cohort(data)
+    case = causes(cohort, outcome, event).astype(float)
+    if case.min() == case.max():
+        lacking = "controls" if case[0] else "cases"
+        raise InputError(f"Column {outcome!r} has no {lacking}, and a model needs both. Check event=.")
+    design, mass = design_of(formula, cohort), np.ones(len(cohort))
+    model = Logistic.of(formula, design)
+    model.fit(mass, case)
+    if path := model.path:
+        design = Design(chosen_formula(design, path), cohort)
+        model = Logistic(design.matrix, design.names)
+        model.fit(mass, case)
+    table = model.table()
+    check_terms(table, model.solution.converged, searched=bool(path))
+    return LogisticModel(design, table, path_table(path), len(cohort), int(case.sum()))
+
+
+def fit_cox(
+    data: pd.DataFrame,
+    formula: str | Stepwise,
+    *,
+    time: str,
+    outcome: str,
+    entry: str | None = None,
+    event: Any = None,
+    competing: Sequence[Any] = (),
+    ties: str = "efron",
+) -> CoxModel:
+    """Fit a Cox risk model. A person is at risk at t when entry < t ≤ time, as in R's ``coxph``.
+
+    Parameters
+    ----------
+    formula
+        A right-hand side, such as ``"log2(psa) + C(stage)"``, or a ``Stepwise`` search.
+    time, entry
+        The columns with the end and the start of follow-up. On the age scale these are the ages at exit and
+        at entry. Without ``entry``, everyone starts at 0.
+    outcome, event
+        The outcome column, and the value that is the event (1, True or "yes" if not given).
+    competing
+        Values of the outcome that are competing events. Each gets a cause-specific model with the same
+        formula, or a search of its own, and predictions become absolute risks.
+    ties
+        ``"efron"`` or ``"breslow"``.
+    """
+    cohort = Cohort(data)
+    competing = [competing] if np.isscalar(competing) else list(competing)
+    cause = causes(cohort, outcome, event, competing)
+    stop = cohort.not_negative(time)
+    start = None if entry is None else cohort.not_negative(entry)
+    if start is not None:
+        start, stop = merge_ties(start, stop)
+        remedy = "With entry=, time= is the age at exit: the age at entry plus the follow-up."
+        cohort.refuse(stop < start, time, f"is below {entry!r}", remedy)
+        remedy = "Nobody is at risk at entry itself. Leave those rows out, or add half a day to their exit."
+        cohort.refuse((stop == start) & (cause > 0), time, f"has an event at {entry!r}", remedy)
+    span = (0.0 if start is None else float(start.min()), float(stop.max()))
+    candidates = design_of(formula, cohort)
+
+    models = []
+    for number, value in enumerate([1 if event is None else event, *competing], start=1):
+        if not (happened := cause == number).any():
+            option = "event=" if number == 1 else "competing="
+            raise InputError(f"Column {outcome!r} has no events of the value {value!r}. Check {option}.")
+        design = candidates
+        path: list[Step] = []
+        if isinstance(formula, Stepwise):
+            _, path = Cox(design.matrix, stop, happened, start, ties).search(design.terms, formula.direction)
+            design = Design(chosen_formula(design, path), cohort)
+        fit = Cox(design.matrix, stop, happened, start, ties).fit()
+        table = _hazard_ratios(fit, design.names)
+        check_terms(table, fit.converged, searched=bool(path))
+        counts = len(cohort), int(happened.sum())
+        models.append(CoxModel(design, table, path_table(path), *counts, fit, entry, ties, span))
+    return replace(models[0], competing=dict(zip(competing, models[1:], strict=True)))
+
+
+def _hazard_ratios(fit: CoxFit, names: list[str]) -> pd.DataFrame:
+    determined = np.isin(np.arange(len(names)), fit.columns)
+    se = np.where(determined, np.sqrt(np.diag(fit.covariance)), np.nan)
+    se[fit.unbounded] = np.nan
+    return ratio_table(names, np.where(determined, fit.coefficients, np.nan), se, "hazard_ratio")
