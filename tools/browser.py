@@ -14,9 +14,10 @@ from playwright.sync_api import Browser, Page, Route, sync_playwright
 from tools import sources
 
 SCREENS = {"desktop": (1280, 1400), "phone": (390, 1400)}
+OVERLAP = 70  # Pixels that two slices share, since the header stays on top of each.
 CHECKS = Path(__file__).with_name("browser_checks.js")
-UNFOLD = """() => {
-    document.querySelectorAll('article details').forEach(fold => { fold.open = true; });
+UNFOLD = """folds => {
+    document.querySelectorAll(folds).forEach(fold => { fold.open = true; });
     document.querySelectorAll('.toggle-hidden').forEach(fold => fold.classList.remove('toggle-hidden'));
 }"""
 
@@ -51,9 +52,10 @@ def inspect(browser: Browser, path: Path, screen: str, shots: Path | None = None
         page.goto(path.as_uri())
         page.evaluate("async () => { await window.MathJax?.startup?.promise; await document.fonts.ready; }")
         if shots:
-            page.evaluate(UNFOLD.replace("article details", "article details:not(.hide)"))
+            # Screenshots leave code and the ledger's long tables folded.
+            page.evaluate(UNFOLD, "article details:not(.hide, #reproduction-ledger *)")
             screenshot(page, shots, f"{path.stem}-{screen}")
-        page.evaluate(UNFOLD)
+        page.evaluate(UNFOLD, "article details")
         faults += page.evaluate(CHECKS.read_text("utf-8"))
         links = page.evaluate("[...document.querySelectorAll('a[href]')].map(link => link.href)")
     faults += [f"broken link: {link}" for link in links if link.startswith("file:") and is_broken(link)]
@@ -65,11 +67,11 @@ def screenshot(page: Page, folder: Path, name: str) -> None:
     for old in folder.glob(f"{name}-*.png"):
         old.unlink()
     page.wait_for_timeout(500)  # Folds open with an animation.
-    width, height, total = page.evaluate("[innerWidth, innerHeight, document.documentElement.scrollHeight]")
-    tops = range(0, total, height)
+    height, total = page.evaluate("[innerHeight, document.documentElement.scrollHeight]")
+    tops = range(0, max(total - OVERLAP, 1), height - OVERLAP)
     for i, top in enumerate(tops, start=1):
-        clip = {"x": 0, "y": top, "width": width, "height": min(height, total - top)}
-        page.screenshot(path=folder / f"{name}-{i:02}.png", clip=clip, full_page=True)  # type: ignore[arg-type]
+        page.evaluate("top => scrollTo({top, behavior: 'instant'})", top)
+        page.screenshot(path=folder / f"{name}-{i:02}.png")
     print(f"{folder / name}-01.png to -{len(tops):02}.png")
 
 

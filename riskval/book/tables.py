@@ -102,4 +102,5 @@ def _cell(tag: str, text: str, kind: str, span: int = 1) -> str:
     # Inline, because JupyterLab does not load the book's style sheet.
     align = {"words": "left", "number": "right", "span": "center"}[kind]
     colspan = f' colspan="{span}"' if span > 1 else ""
-    return f'<{tag} class="{kind}" style="text-align:{align}"{colspan}>{markup}</{tag}>'
+    classes = f"{kind} long" if len(text) > 25 else kind
+    return f'<{tag} class="{classes}" style="text-align:{align}"{colspan}>{markup}</{tag}>'
