@@ -116,17 +116,22 @@ def shared_inputs(root: Path = ROOT) -> str:
     return hashlib.sha256(f"{files}{values}".encode()).hexdigest()
 
 
+def _say(line: str) -> None:
+    # One write, so that the two workers' lines do not mix.
+    print(f"{line}\n", end="", flush=True)
+
+
 def bring_up_to_date(runs: list[Run], code_only: bool = False) -> None:
     """Execute the stale runs side by side. One that fails does not stop the others."""
     inputs = shared_inputs()
     rank = {name: i for i, name in enumerate(SLOWEST)}
     stale = [run for run in runs if run.is_stale(inputs, code_only)]
     stale.sort(key=lambda run: rank.get(run.script.stem, len(rank)))
-    print(f"Notebooks: {len(stale)} to run, {len(runs) - len(stale)} up to date", flush=True)
+    _say(f"Notebooks: {len(stale)} to run, {len(runs) - len(stale)} up to date")
     finished: list[Run] = []
 
     def execute(run: Run) -> str:
-        print(f"        started {run.folder.name}", flush=True)
+        _say(f"        started {run.folder.name}")
         start, error = time.monotonic(), ""
         try:
             run.execute(inputs)
@@ -134,7 +139,7 @@ def bring_up_to_date(runs: list[Run], code_only: bool = False) -> None:
             error = str(failure)
         finished.append(run)
         outcome = f"{'FAILED' if error else 'ran'} {run.folder.name} in {time.monotonic() - start:.0f} s"
-        print(f"[{len(finished):2}/{len(stale):2}] {outcome}", flush=True)
+        _say(f"[{len(finished):2}/{len(stale):2}] {outcome}")
         return error
 
     with ThreadPoolExecutor(WORKERS) as pool:
