@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from riskval.book.notes import note
+from riskval.book.notes import note, show_caption
 from riskval.palette import COLOURS
 
 DPI = 200  # Twice the size at which a figure is shown, so that it is crisp on a dense screen.
@@ -58,4 +58,4 @@ def figure(label: str, caption: str, *, alt: str, fig: Figure | None = None) -> 
     width = round(fig.get_figwidth() * DPI / 2)
     image = f'<img src="data:image/png;base64,{png}" alt="{escape(alt)}" width="{width}">'
     note("figure", {"text/html": image}, label=label, caption=caption, alt=alt, width=width, png=png)
-    note("caption", {"text/markdown": caption})
+    show_caption(caption)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskval.book.notes import note
+from riskval.book.notes import note, show_caption
 from riskval.book.numbers import number
 
 Digits = int | str | Mapping[Hashable, int | str]
@@ -32,7 +32,7 @@ def table(
     ``$maths$`` and code between backticks.
     """
     markup = to_html(frame, columns, digits)
-    note("caption", {"text/markdown": caption})
+    show_caption(caption)
     note("table", {"text/html": f"<table>{markup}</table>"}, label=label, caption=caption, rows=markup)
 
 
