@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Real
 from typing import TypeAlias
 
@@ -136,13 +136,13 @@ def _checked(relative_risk: RelativeRisk) -> RelativeRisk:
 
 
 def _relative_risks(relative_risk: RelativeRisk, cohort: Cohort) -> np.ndarray:
-    column = relative_risk if isinstance(relative_risk, str) else "relative_risk"
+    column: Hashable = relative_risk
     if callable(relative_risk):
-        cohort.attach(column, relative_risk(cohort.frame))
+        column = cohort.attach("relative_risk", relative_risk(cohort.frame))
     elif not isinstance(relative_risk, str):
         logs = (np.log(ratio) * cohort.numbers(name) for name, ratio in relative_risk.items())
         with np.errstate(over="ignore"):
-            cohort.attach(column, np.exp(sum(logs, np.zeros(len(cohort)))))
+            column = cohort.attach("relative_risk", np.exp(sum(logs, np.zeros(len(cohort)))))
     ratios = cohort.numbers(column)
     cohort.refuse(ratios <= 0, column, "is not positive", "If it is on the log scale, exponentiate it.")
     return ratios
@@ -162,8 +162,9 @@ def _rate_table(rates: pd.DataFrame, attributable: ArrayLike, per: float) -> pd.
         scale = "If the rates are per 100,000 person-years, pass per=100_000."
         bands.refuse(table[column].to_numpy() > 1, column, "is above 1 per person-year", scale)
 
-    column = "attributable_risk"
-    bands.attach(column, attributable if np.ndim(attributable) else [attributable] * len(bands))
+    column = bands.attach(
+        "attributable_risk", attributable if np.ndim(attributable) else [attributable] * len(bands)
+    )
     share = bands.numbers(column)
     bands.refuse(share >= 1, column, "is 1 or more", "Give it as a proportion, not a percentage.")
     table = table.assign(attributable_risk=share, baseline=table["incidence"] * (1 - share))

@@ -126,20 +126,24 @@ class Cox:
         if len(kept) < len(used):
             used, x = used[kept], x[kept]
             point = sets.evaluate(x, np.zeros(len(used)))
-        scale = self._scale[used]
+        scale, at_zero = self._scale[used], point.information
+        # Too small to move a finite estimate, it stops rounding error from steering an infinite one.
+        ridge = TOLERANCE * at_zero
         if start is not None and (warm := sets.evaluate(x, start[used] * scale)).deviance < point.deviance:
             point = warm
-        point, step, converged = _newton(sets, x, point)
+        point, step, converged = _newton(sets, x, point, ridge)
+        inverse = _inverse(point.information + ridge)
+        flat = np.diag(inverse) > 1e7 * np.diag(_inverse(at_zero))
 
         coefficients[used] = point.beta / scale
-        covariance[np.ix_(used, used)] = _inverse(point.information) / np.outer(scale, scale)
+        covariance[np.ix_(used, used)] = inverse / np.outer(scale, scale)
         return CoxFit(
             coefficients,
             covariance,
             point.deviance,
             converged,
             columns=used.tolist(),
-            unbounded=used[np.abs(step) > 0.1].tolist(),
+            unbounded=used[flat | (np.abs(step) > 0.1)].tolist(),
             times=self._times,
             jumps=np.pad(point.jumps, (0, len(self._times) - len(point.jumps))),
             offset=float(point.shift + self._centre @ coefficients),
@@ -224,12 +228,14 @@ class _RiskSets:
         return _Point(beta, float(deviance), score, information, np.diag(products), jumps, shift)
 
 
-def _newton(sets: _RiskSets, x: np.ndarray, point: _Point) -> tuple[_Point, np.ndarray, bool]:
+def _newton(
+    sets: _RiskSets, x: np.ndarray, point: _Point, ridge: np.ndarray
+) -> tuple[_Point, np.ndarray, bool]:
     """Newton's method with step halving: the last point, the last step, and whether it converged."""
     small = TOLERANCE * sets.weight.sum()
     step = point.beta
     for _ in range(MAX_ITERATIONS):
-        step = _inverse(point.information) @ point.score
+        step = _inverse(point.information + ridge) @ point.score
         if not step.any():
             return point, step, True
         # Where the likelihood is nearly flat, a full step would overflow.

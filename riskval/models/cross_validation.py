@@ -82,8 +82,7 @@ def cross_validate(
             predict = getattr(model, "predict_risk", model)
             _refuse_unusable(predict, window)
             cohort = Cohort(data[held_out], "held-out data")
-            cohort.attach("risk", predict(cohort.frame, **window))
-            risks[held_out] = cohort.probabilities("risk")
+            risks[held_out] = cohort.probabilities(cohort.attach("risk", predict(cohort.frame, **window)))
         except InputError as error:
             raise InputError(f"With fold {number} of {folds} held out: {error}") from error
     return pd.Series(risks, index=data.index, name="risk")

@@ -22,10 +22,7 @@ def horizons(cohort: Cohort, horizon: ArrayLike | str) -> np.ndarray:
         if not 0 <= length < np.inf:
             raise InputError(f"The horizon must be a finite length of time, 0 or more, not {horizon!r}.")
         return np.full(len(cohort), float(length))
-    # A cohort of its own, in case the frame has a column of this name.
-    own = Cohort(cohort.frame, cohort.name)
-    own.attach("horizon", horizon)
-    return own.not_negative("horizon")
+    return cohort.not_negative(cohort.attach("horizon", horizon))
 
 
 def cumulative_incidence(

@@ -109,6 +109,18 @@ def test_a_category_without_events_gives_the_limiting_hazards(spared):
         assert_allclose(fit.cumulative_hazard(time, x), alone.cumulative_hazard(time, x) * rest, atol=1e-7)
 
 
+def test_resamples_of_sparse_categories_converge_from_any_start():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        x = np.eye(4)[random.choice(4, 30, p=[0.05, 0.6, 0.3, 0.05])][:, 1:]
+        time, event = np.ceil(random.exponential(4, 30)), random.random(30) < 0.15
+        cox, counts = Cox(x, time, event, ties="breslow"), random.poisson(1, 30)
+        cold, warm = cox.fit(counts), cox.fit(counts, start=cox.fit().coefficients)
+        assert cold.converged and warm.converged and warm.deviance == pytest.approx(cold.deviance, abs=1e-6)
+        # At the maximum, the hazards add up to the events.
+        assert counts @ warm.cumulative_hazard(time, x) == pytest.approx(counts @ event)
+
+
 def test_search_follows_a_plain_search_on_statsmodels():
     random = np.random.default_rng(8)
     main = dict(zip("abcd", random.normal(size=(4, 400)), strict=True))
