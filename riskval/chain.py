@@ -141,9 +141,7 @@ def take(x: Values, rows: np.ndarray | slice | int | None) -> Values:
         whole[rows] = g
         return whole
 
-    return derived(
-        plain(x).take(rows, -1) if isinstance(rows, np.ndarray) else plain(x)[..., rows], (x, pull)
-    )
+    return derived(plain(x).take(rows, -1) if isinstance(rows, np.ndarray) else plain(x)[..., rows], (x, pull))
 
 
 def join(first: Values, second: Values) -> Values:

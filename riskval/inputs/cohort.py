@@ -28,6 +28,12 @@ def listed(values: Iterable[Any], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 
+class _Given(str):
+    """The name of values that came beside the frame. It never equals one of the frame's own names."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
 class Cohort:
     """Some rows of a data frame, in any order. The frame is never changed, and never copied whole.
 
@@ -56,10 +62,10 @@ class Cohort:
     def __contains__(self, column: Hashable) -> bool:
         return column in self._attached or column in self.frame.columns
 
-    @property
-    def index(self) -> pd.Index:
-        """The frame's labels for these rows."""
-        return self.frame.index[self.rows]
+    def in_order(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+        """Values for these rows, back in the frame's order and under its index."""
+        order = np.argsort(self.rows)
+        return pd.DataFrame({name: x[order] for name, x in columns.items()}, self.frame.index[self.rows[order]])
 
     def take(self, which: np.ndarray) -> Cohort:
         """The cohort of the rows that a mask or a list of positions picks."""
@@ -67,8 +73,13 @@ class Cohort:
         part.rows = self.rows[which]
         return part
 
-    def attach(self, column: Hashable, values: Any) -> None:
-        """Make one value per row of the whole frame readable as a column. A Series goes by its index."""
+    def attach(self, column: str, values: Any) -> Hashable:
+        """A column's name as it is, or a name under which one value per row of the frame can be read.
+
+        A Series goes by its index.
+        """
+        if np.ndim(values) == 0:
+            return values
         if np.ndim(values) != 1 or len(values) != len(self.frame):
             raise InputError(
                 f"{column!r} has shape {np.shape(values)}, but the {self.name} has {len(self.frame):,} "
@@ -81,7 +92,9 @@ class Cohort:
                     "or pass .to_numpy() if its values are in the order of the rows."
                 )
             values = values.reindex(self.frame.index)
-        self._attached[column] = pd.Series(values)
+        name = _Given(column)
+        self._attached[name] = pd.Series(values)
+        return name
 
     def column(self, column: Hashable) -> pd.Series:
         """The values as they are, missing ones too, numbered from 0."""
@@ -142,9 +155,7 @@ class Cohort:
         """A sentence that says where something is wrong, with the labels of the first rows."""
         rows = np.sort(self.rows[wrong])
         count = "1 row (row" if len(rows) == 1 else f"{len(rows):,} rows (rows"
-        return (
-            f"Column {column!r} of the {self.name} {cause} in {count} {listed(self.frame.index[rows[:6]])})."
-        )
+        return f"Column {column!r} of the {self.name} {cause} in {count} {listed(self.frame.index[rows[:6]])})."
 
     def refuse(self, wrong: np.ndarray, column: Hashable, cause: str, remedy: str) -> None:
         """Raise an ``InputError`` if any row is wrong."""

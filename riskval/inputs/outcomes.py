@@ -37,7 +37,7 @@ def causes(
     if len(set(named)) < len(named):
         raise InputError(f"The event and the competing events of {column!r} must all be different values.")
     others = set(labels) - set(named)
-    if event is None and others - {0.0} or len(others) > 1:
+    if (event is None and others - {0.0}) or len(others) > 1:
         raise InputError(
             f"Column {column!r} of the {cohort.name} holds {listed(values)}. One value must be the event and "
             "one its absence. Name the event with event= (--event). With follow-up times, list other events "

@@ -62,9 +62,7 @@ class AbsoluteRisk:
         """rr(x) for each row."""
         return _relative_risks(self._relative_risk, Cohort(frame))
 
-    def predict_risk(
-        self, frame: pd.DataFrame, horizon: ArrayLike | str = 5, extrapolate: bool = False
-    ) -> np.ndarray:
+    def predict_risk(self, frame: pd.DataFrame, horizon: ArrayLike | str = 5, extrapolate: bool = False) -> np.ndarray:
         """Each row's risk over the ``horizon`` years from its age.
 
         ``horizon`` is a number, a column's name, or one value per row. A window that leaves the table is an
@@ -162,9 +160,7 @@ def _rate_table(rates: pd.DataFrame, attributable: ArrayLike, per: float) -> pd.
         scale = "If the rates are per 100,000 person-years, pass per=100_000."
         bands.refuse(table[column].to_numpy() > 1, column, "is above 1 per person-year", scale)
 
-    column = bands.attach(
-        "attributable_risk", attributable if np.ndim(attributable) else [attributable] * len(bands)
-    )
+    column = bands.attach("attributable_risk", attributable if np.ndim(attributable) else [attributable] * len(bands))
     share = bands.numbers(column)
     bands.refuse(share >= 1, column, "is 1 or more", "Give it as a proportion, not a percentage.")
     table = table.assign(attributable_risk=share, baseline=table["incidence"] * (1 - share))

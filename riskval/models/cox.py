@@ -179,9 +179,7 @@ class _RiskSets:
     f = 0. Efron has d terms for d tied events, with f = 0, 1/d, ..., and w their mean mass.
     """
 
-    def __init__(
-        self, first: np.ndarray, stop: np.ndarray, event: np.ndarray, mass: np.ndarray, ties: str
-    ) -> None:
+    def __init__(self, first: np.ndarray, stop: np.ndarray, event: np.ndarray, mass: np.ndarray, ties: str) -> None:
         self.first, self.stop, self.mass, self.delayed = first, stop, mass, first.any()
         self.size = stop.max()
         self.cases = np.flatnonzero(event)
@@ -228,9 +226,7 @@ class _RiskSets:
         return _Point(beta, float(deviance), score, information, np.diag(products), jumps, shift)
 
 
-def _newton(
-    sets: _RiskSets, x: np.ndarray, point: _Point, ridge: np.ndarray
-) -> tuple[_Point, np.ndarray, bool]:
+def _newton(sets: _RiskSets, x: np.ndarray, point: _Point, ridge: np.ndarray) -> tuple[_Point, np.ndarray, bool]:
     """Newton's method with step halving: the last point, the last step, and whether it converged."""
     small = TOLERANCE * sets.weight.sum()
     step = point.beta

@@ -59,10 +59,14 @@ class Logistic:
         np.subtract(design.T, self.centre[:, None], out=x[1:])
         return x
 
-    def fit(self, mass: Values, successes: Values) -> Values:
-        """The coefficients for ``rows``: NaN where a fit fails, and a row per resample for a block."""
+    def fit(self, mass: Values, successes: Values, finite: bool = False) -> Values:
+        """The coefficients for ``rows``: NaN where a fit fails, and a row per resample for a block.
+
+        Where a stratum has only one outcome, its fitted probability is the limit, 0 or 1. That serves a weight
+        model. With ``finite``, it fails instead, as does a coefficient that the data leave open.
+        """
         if plain(mass).ndim > 1:
-            return self._fit_block(mass, successes)
+            return self._fit_block(mass, successes, finite)
         whole = plain(mass), plain(successes)
         start = self._start(*whole)
         if self.search:
@@ -73,7 +77,7 @@ class Logistic:
         self.solution = fit = newton.solve(x, *whole, start[self.used], self.offset)
         self.__dict__.pop("_refit", None)
         coefficients, used = np.zeros(len(self.x)), self.used
-        coefficients[used] = fit.coefficients if fit.converged else np.nan
+        coefficients[used] = fit.estimate(finite)
         # The score equations hold at every mass, so the coefficients move by H⁻¹X' times the residuals.
         residual = successes - mass * newton.probabilities(fit.linear)[0]
         return derived(coefficients, (residual, lambda g: fit.root @ (g[used] @ fit.root) @ x))
@@ -90,20 +94,20 @@ class Logistic:
 
         return Refit(self.x, self.solution)
 
-    def _fit_block(self, mass: np.ndarray, successes: np.ndarray) -> np.ndarray:
-        coefficients = (
-            np.full((len(mass), len(self.x)), np.nan) if self.search else self._refit(mass, successes)
-        )
+    def _fit_block(self, mass: np.ndarray, successes: np.ndarray, finite: bool) -> np.ndarray:
+        coefficients, start = np.full((len(mass), len(self.x)), np.nan), self.solution.estimate(finite)
+        if np.isnan(start[0]):
+            return coefficients
+        if not self.search:
+            coefficients = self._refit(mass, successes)
         for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
             masses = mass[row], successes[row]
             if not 0 < masses[0].sum() < np.inf:
                 continue
             if self.search:
-                coefficients[row] = LogisticSearch(self.x, *masses, self._start(*masses), *self.search).run()[
-                    1
-                ]
-            elif (fit := newton.solve(self.x, *masses, self.solution.coefficients, self.offset)).converged:
-                coefficients[row] = fit.coefficients
+                coefficients[row] = LogisticSearch(self.x, *masses, self._start(*masses), *self.search).run()[1]
+            else:
+                coefficients[row] = newton.solve(self.x, *masses, start, self.offset).estimate(finite)
         return coefficients
 
     def undetermined(self, rows: np.ndarray) -> dict[int, np.ndarray]:

@@ -47,7 +47,7 @@ class LogisticSearch:
         start = self.start[rows] if warm else np.zeros(len(rows))
         fit = newton.solve(self.x[rows], self.mass, self.successes, start)
         coefficients = np.zeros(len(self.x))
-        coefficients[rows] = fit.coefficients if fit.converged else np.nan
+        coefficients[rows] = fit.estimate()
         score = _Score(newton.deviance(fit.linear, self.mass, self.successes), fit.rank)
         self.fits[tuple(columns)] = coefficients, score
         return score
@@ -80,9 +80,7 @@ class LogisticSearch:
             bounds.append(_Score(now.deviance - gain - 1e-4, len(self.rows(other))))
         return bounds
 
-    def _step(
-        self, information: np.ndarray, score: np.ndarray, now: list[int], other: list[int]
-    ) -> np.ndarray:
+    def _step(self, information: np.ndarray, score: np.ndarray, now: list[int], other: list[int]) -> np.ndarray:
         """The Newton step from the current fit to another model; NaN if their terms are collinear."""
         rows = np.array(self.rows(max(now, other, key=len)))
         block, step = information[np.ix_(rows, rows)], np.zeros(len(score))

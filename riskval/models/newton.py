@@ -42,6 +42,11 @@ class Solution:
         """The number of coefficients that the data determine."""
         return len(self.coefficients) - self.aliased.shape[1]
 
+    def estimate(self, finite: bool = False) -> np.ndarray:
+        """The coefficients, or NaN if the fit failed or, under ``finite``, has no unique, finite maximum."""
+        failed = not self.converged or (finite and self.root.shape[1] < len(self.coefficients))
+        return self.coefficients + (np.nan if failed else 0.0)
+
 
 def probabilities(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """p and 1 − p, each exact in its own tail."""

@@ -67,9 +67,7 @@ def path_table(path: list[Step]) -> pd.DataFrame:
 def chosen_formula(design: Design, path: list[Step]) -> str:
     """The formula that a search ends on. A model built from it never asks for a column that was dropped."""
     formula = " + ".join(":".join(term) for term in path[-1].terms) or "1"
-    odd = sorted(
-        (name for name in design.formula.variables if not name.isidentifier()), key=len, reverse=True
-    )
+    odd = sorted((name for name in design.formula.variables if not name.isidentifier()), key=len, reverse=True)
     if not odd:
         return formula
     return re.sub(rf"(?<!\w)({'|'.join(map(re.escape, odd))})(?!\w)", r"`\1`", formula)

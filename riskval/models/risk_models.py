@@ -74,9 +74,7 @@ class CoxModel(Regression):
         columns = {"hazard": hazard, "cumulative_hazard": hazard.cumsum()}
         return pd.DataFrame(columns, index=pd.Index(self._fit.times, name="time"))
 
-    def predict_risk(
-        self, frame: pd.DataFrame, horizon: ArrayLike | str = 5, extrapolate: bool = False
-    ) -> np.ndarray:
+    def predict_risk(self, frame: pd.DataFrame, horizon: ArrayLike | str = 5, extrapolate: bool = False) -> np.ndarray:
         """Each row's risk of the event within ``horizon`` of its entry, a.
 
         It is 1 − exp(−[H₀(a + horizon) − H₀(a)] exp(x'β)). With competing events it is the absolute risk,
@@ -118,9 +116,7 @@ class CoxModel(Regression):
         remedy = "pass extrapolate=True, which counts no hazard outside that range."
         if self.entry is not None:
             cause = f"starts a risk window that lies more than a tenth outside the ages of the fit, {seen},"
-            cohort.refuse(
-                outside, self.entry, cause, f"Leave those rows out, shorten the horizon, or {remedy}"
-            )
+            cohort.refuse(outside, self.entry, cause, f"Leave those rows out, shorten the horizon, or {remedy}")
         elif outside.any():
             raise InputError(
                 f"A horizon of {length.max():g} lies more than a tenth outside the follow-up that the fit "
@@ -134,9 +130,7 @@ class CoxModel(Regression):
         return "\n\n".join([self._describe(title), *others])
 
 
-def fit_logistic(
-    data: pd.DataFrame, formula: str | Stepwise, *, outcome: str, event: Any = None
-) -> LogisticModel:
+def fit_logistic(data: pd.DataFrame, formula: str | Stepwise, *, outcome: str, event: Any = None) -> LogisticModel:
     """Fit a logistic risk model.
 
     Parameters

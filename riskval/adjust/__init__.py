@@ -1,0 +1,1 @@
+"""Selection, verification and censoring: each turns fitted models into masses."""

@@ -1,0 +1,72 @@
+"""The kernel outcome, by a window that slides over the sorted risks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numba
+import numpy as np
+
+from riskval.metrics import Ranking
+
+if TYPE_CHECKING:
+    from riskval.adjust.censoring import Outcomes
+
+
+def kernel_outcome(ranking: Ranking, outcomes: Outcomes, bandwidth: float, mass: np.ndarray) -> np.ndarray:
+    """1 − S(horizon | r)/S(Y | r) for someone censored at Y, and the outcome for everyone else.
+
+    S is the Kaplan–Meier curve of the people whose risks are within the bandwidth of r (Chen 2022, eq. 4.78
+    and 4.79), and stays flat after their last observation. With competing events the Aalen–Johansen estimate
+    takes its place. The time taken is the censored people times the distinct event times, at most.
+    """
+    assert outcomes.time is not None
+    event_times = np.unique(outcomes.time[outcomes.cause > 0])
+    order = np.arange(len(ranking.risk)) if ranking.order is None else ranking.order
+    survived = np.searchsorted(event_times, outcomes.time, side="right")
+    people = ranking.risk, order, survived, outcomes.cause.astype(np.int64), outcomes.censored
+    return _slide(*people, np.atleast_2d(mass).copy(), float(bandwidth), len(event_times)).reshape(mass.shape)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _slide(
+    risk: np.ndarray,
+    order: np.ndarray,
+    slot: np.ndarray,
+    cause: np.ndarray,
+    censored: np.ndarray,
+    masses: np.ndarray,
+    bandwidth: float,
+    times: int,
+) -> np.ndarray:
+    """``slot`` counts the event times at which a person is at risk."""
+    outcome = np.zeros(masses.shape)
+    for resample in range(len(masses)):
+        mass = masses[resample]
+        # By the last event time at risk: the window's mass that leaves then, by any event, and as a case.
+        leaving, events, cases = np.zeros(times + 1), np.zeros(times + 1), np.zeros(times + 1)
+        members = np.zeros(times + 1, np.int64)  # of `events`, counted exactly so that rounding leaves no trace
+        low = high = 0
+        for i in order:
+            if not censored[i] or mass[i] == 0:
+                outcome[resample, i] = cause[i] == 1
+                continue
+            while True:
+                if high < len(order) and (risk[order[high]] - risk[i]) / bandwidth <= 1:
+                    j, sign, high = order[high], 1, high + 1
+                elif (risk[i] - risk[order[low]]) / bandwidth > 1:
+                    j, sign, low = order[low], -1, low + 1
+                else:
+                    break
+                leaving[slot[j]] += sign * mass[j]
+                if cause[j] > 0 and mass[j] > 0:
+                    members[slot[j]] += sign
+                    events[slot[j]] += sign * mass[j]
+                    cases[slot[j]] += sign * mass[j] * (cause[j] == 1)
+            at_risk = chance = 0.0
+            for k in range(times, slot[i], -1):  # back from the horizon to the censoring time
+                at_risk += leaving[k]
+                if members[k]:
+                    chance += (cases[k] - events[k] * chance) * (1 / at_risk)
+            outcome[resample, i] = min(max(chance, 0.0), 1.0)
+    return outcome

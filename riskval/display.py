@@ -1,0 +1,92 @@
+"""A result in words and rounded numbers, for a terminal and for a notebook."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from riskval.inference.bootstrap import Resampled
+from riskval.inference.estimates import Interval, Key
+from riskval.inference.influence import Analytic
+from riskval.inputs.groups import EVERYONE
+from riskval.palette import LABELS
+
+if TYPE_CHECKING:
+    from riskval.result import Result
+
+
+def rounded(found: Interval) -> str:
+    """Such as "0.883 (0.793 to 0.983)", with more decimals where the interval is narrow."""
+    if math.isnan(found.estimate):
+        return "–"
+    digits = 3 if not 1e-12 < found.se < 0.001 else min(-math.floor(math.log10(found.se)), 6)
+    estimate, lower, upper = (f"{x:z.{digits}f}" for x in (found.estimate, found.lower, found.upper))
+    return estimate if math.isnan(found.lower) else f"{estimate} ({lower} to {upper})"
+
+
+def heading(result: Result) -> str:
+    """The people, the horizon and the kind of interval, in a sentence or two."""
+    settings, estimates, parts = result.plan.settings, result.estimates, []
+    for sample in result.plan.analysis.samples.values():
+        cases = "" if sample.columns.outcome is None else f", {(sample.outcomes.cause == 1).sum():,} cases"
+        verified = f", {int(sample.verified.sum()):,} verified" if sample.columns.verified else ""
+        parts.append(f"{sample.cohort.name.capitalize()}: {len(sample):,} people{verified}{cases}.")
+    if settings.summary:
+        parts.append(f"Training cohort: a published summary of {settings.summary.n:,} people.")
+    if settings.follow_up:
+        parts.append(f"Horizon: {settings.follow_up.horizon:g}.")
+    if settings.verification:
+        parts.append(f"Target: {settings.verification.target}.")
+    if settings.prevalence:
+        parts.append(f"Case-control design, with a prevalence of {settings.prevalence:g}.")
+    if isinstance(estimates, Resampled):
+        parts.append(f"{estimates.level * 100:g}% percentile intervals from {estimates.bootstrap.n:,} resamples.")
+    elif isinstance(estimates, Analytic):
+        parts.append(f"{estimates.level * 100:g}% intervals by influence functions.")
+    return " ".join(parts)
+
+
+def tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
+    """For each model and group, a title and its rounded estimates: a row per metric, a column per adjustment."""
+    metrics = result.plan.settings.metrics
+    for model in result.models:
+        for group in result.groups:
+            cells = [(model, group, x) for x in ("training", *result.adjustments)]
+            columns = {
+                LABELS[cell[2]]: [rounded(result._interval(Key(*cell, metric))) for metric in metrics]
+                for cell in cells
+                if cell in result.plan.analysis.whole
+            }
+            title = f"Model: {model}" + ("" if group == EVERYONE else f". Subgroup: {group}")
+            yield title, pd.DataFrame(columns, index=[metric.label for metric in metrics])
+
+
+def text(result: Result, notes: bool = True) -> str:
+    """The summary for a terminal."""
+    blocks = ["\n".join(textwrap.fill(line, 100) for line in [*result.left_out, heading(result)])]
+    for title, table in tables(result):
+        lines = [title]
+        for metric, row in table.iterrows():
+            if len(row) == 1:
+                lines.append(f"  {metric:<{max(map(len, table.index)) + 2}}{row.iloc[0]}")
+            else:
+                lines += [f"  {metric}", *(f"    {name:<27}{value}" for name, value in row.items())]
+        blocks.append("\n".join(lines))
+    if notes and (rest := result.notes[len(result.left_out) :]):
+        blocks.append("\n".join(textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in rest))
+    return "\n\n".join(blocks)
+
+
+def html(result: Result) -> str:
+    """The summary for a notebook. The class keeps MathJax away from labels that hold a dollar sign."""
+    parts = [f"<p><strong>{escape(line)}</strong></p>" for line in result.left_out]
+    parts.append(f"<p>{escape(heading(result))}</p>")
+    for title, table in tables(result):
+        parts.append(f'<p><em>{escape(title)}</em></p><div style="overflow-x:auto">{table.to_html(border=0)}</div>')
+    parts += [f"<p><small>{escape(note)}</small></p>" for note in result.notes[len(result.left_out) :]]
+    return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

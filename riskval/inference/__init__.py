@@ -1,0 +1,1 @@
+"""Standard errors and intervals, by influence functions or by the bootstrap."""

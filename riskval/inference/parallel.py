@@ -1,0 +1,39 @@
+"""Run resamples or simulation repetitions through joblib, on threads, processes or a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def run_all(
+    function: Callable[..., T],
+    tasks: Sequence[range],
+    arguments: tuple[Any, ...],
+    n_jobs: int,
+    unit: str,
+    prefer: str = "threads",
+) -> list[T]:
+    """``function(task, *arguments)`` for each range of repetitions, in order, with a progress bar.
+
+    The bar appears on standard error after two seconds. Setting ``TQDM_DISABLE=1`` turns it off.
+    """
+    from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
+    from tqdm import tqdm
+
+    # Once glibc has freed one large block, it keeps smaller ones for reuse. Otherwise it hands each block's
+    # arrays back to the system and faults them in again, which costs more than the arithmetic.
+    np.empty(31 << 20, np.uint8)
+    results = []
+    # The matrices are too small to gain from the linear algebra's own threads.
+    with threadpool_limits(1), tqdm(total=sum(map(len, tasks)), unit=unit, delay=2, leave=False) as bar:
+        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator")
+        for task, result in zip(tasks, parallel(delayed(function)(x, *arguments) for x in tasks), strict=True):
+            results.append(result)
+            bar.update(len(task))
+    return results

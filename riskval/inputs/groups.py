@@ -1,0 +1,33 @@
+"""Subgroups."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from riskval.errors import InputError
+from riskval.inputs.cohort import Cohort
+from riskval.inputs.limits import MAX_SUBGROUPS
+
+EVERYONE = "all"
+"""The name of the group that is the whole cohort."""
+
+
+def subgroups(cohort: Cohort, columns: Sequence[Hashable]) -> dict[str, np.ndarray]:
+    """The rows of each value of each column, under names such as ``"stage=2"``. Columns are not crossed."""
+    groups: dict[str, np.ndarray] = {}
+    for column in columns:
+        codes, levels = pd.factorize(cohort.complete(column), sort=True)
+        if len(groups) + len(levels) > MAX_SUBGROUPS:
+            raise InputError(
+                f"Column {column!r} of the {cohort.name} has {len(levels):,} values, and the limit is "
+                f"{MAX_SUBGROUPS} subgroups in all. If it is a measurement or an identifier, band it first."
+            )
+        parts = np.split(np.argsort(codes.astype(np.int16), kind="stable"), np.bincount(codes).cumsum()[:-1])
+        for level, rows in zip(levels, parts, strict=True):
+            # One cohort's 1.0 is the other's 1.
+            name = f"{column}={int(level) if isinstance(level, float) and level.is_integer() else level}"
+            groups[name] = np.union1d(groups[name], rows) if name in groups else rows
+    return groups
