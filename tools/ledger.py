@@ -44,9 +44,7 @@ def faults(rows: list[Row], records: Records, check_tolerances: bool) -> Iterato
             yield f"{row.id}: the status must be one of: {'; '.join(STATUSES)}."
         elif row.chapter not in chapters:
             yield f"{row.id}: the book has no chapter {row.chapter!r}."
-        elif not re.fullmatch(
-            r"(-?[\d.]+(e-?\d+)?)?;([\d.]+(e-?\d+)?%?)?", f"{row.published};{row.tolerance}"
-        ):
+        elif not re.fullmatch(r"(-?[\d.]+(e-?\d+)?)?;([\d.]+(e-?\d+)?%?)?", f"{row.published};{row.tolerance}"):
             yield f"{row.id}: the value must be a plain number, and the tolerance a number or a percentage."
         elif row.status in CHECKED and row.published and not row.tolerance:
             yield f"{row.id}: a value that is {row.status} needs a tolerance."

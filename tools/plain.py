@@ -39,12 +39,8 @@ class Converter:
         lines = []
         for key in self.cited:
             fields = self.bibliography.entries[key].fields
-            venues = [
-                fields[name] for name in ("journal", "school", "publisher", "howpublished") if name in fields
-            ]
-            lines.append(
-                f"- {self._cite('cite:t', key)}. {_from_latex('. '.join([fields['title'], *venues]))}."
-            )
+            venues = [fields[name] for name in ("journal", "school", "publisher", "howpublished") if name in fields]
+            lines.append(f"- {self._cite('cite:t', key)}. {_from_latex('. '.join([fields['title'], *venues]))}.")
         return "\n".join(["## References", "", *sorted(lines)])
 
     def _blocks(self, lines: Iterator[str]) -> Iterator[str]:
@@ -58,11 +54,7 @@ class Converter:
                     if inner.strip().startswith(fence[1]) and not inner.strip().strip(fence[1][0]):
                         break
                     body.append(inner)
-                yield (
-                    self._directive(fence[2], fence[3], body)
-                    if fence[2]
-                    else "\n".join([line, *body, fence[1]])
-                )
+                yield (self._directive(fence[2], fence[3], body) if fence[2] else "\n".join([line, *body, fence[1]]))
             elif not re.fullmatch(r"\([\w:-]+\)=\s*", line):
                 prose.append(line)
         yield self._prose(prose)

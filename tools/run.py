@@ -77,6 +77,7 @@ class Run:
         environment = {
             **os.environ,
             **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+            "TQDM_DISABLE": "1",
             "PYTHONPATH": str(ROOT),
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         }

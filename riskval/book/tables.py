@@ -70,9 +70,7 @@ def _head(stub_names: list, names: list, kinds: list[str]) -> str:
     rows = []
     for level in range(1, len(keys[0])):
         spans = [(key[-1], len(list(run))) for key, run in groupby(key[:level] for key in keys)]
-        rows.append(
-            ["<td></td>"] * len(stub_names) + [_cell("th", str(name), "span", size) for name, size in spans]
-        )
+        rows.append(["<td></td>"] * len(stub_names) + [_cell("th", str(name), "span", size) for name, size in spans])
     rows.append(
         [_cell("th", str(name or ""), "words") for name in stub_names]
         + [_cell("th", str(key[-1]), kind) for key, kind in zip(keys, kinds, strict=True)]

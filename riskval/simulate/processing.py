@@ -83,9 +83,7 @@ def scenario2(men: pd.DataFrame, visits: pd.DataFrame, *, horizon: float = 5) ->
     first_biopsy = _biopsy_times(followed).min().reindex(men.index)
     diagnosis = _biopsy_times(followed[followed["cancer"] == 1]).min().reindex(men.index)
     before_biopsy = followed[followed["time"] <= followed["id"].map(first_biopsy).fillna(horizon)]
-    psa_latest, dre_latest = (
-        _latest(before_biopsy, test)[test].reindex(men.index) for test in ("psa", "dre")
-    )
+    psa_latest, dre_latest = (_latest(before_biopsy, test)[test].reindex(men.index) for test in ("psa", "dre"))
 
     age, time = (men["age"] + first["time"]).round(3), diagnosis.fillna(end)
     table = men[["age"]].assign(
@@ -111,9 +109,7 @@ def scenario2(men: pd.DataFrame, visits: pd.DataFrame, *, horizon: float = 5) ->
         "Older than 74": age > 74,
         "PSA above 10 ng/mL": table["psa"] > 10,
     }
-    return _exclude(
-        table, reasons, integers=["dre", *RISK_FACTORS, "dre_latest", "n_psa_tests", "biopsy", "cancer"]
-    )
+    return _exclude(table, reasons, integers=["dre", *RISK_FACTORS, "dre_latest", "n_psa_tests", "biopsy", "cancer"])
 
 
 def scenario2_visits(table: pd.DataFrame, visits: pd.DataFrame, *, horizon: float = 5) -> pd.DataFrame:

@@ -235,9 +235,7 @@ class Trial:
     biopsy_delay_limits: tuple[float, float] = (0.02, 0.7)
 
     def __post_init__(self) -> None:
-        _check_probabilities(
-            self, "african_ancestry", "family_history", "prior_biopsy", "missed_visit", "early_stop"
-        )
+        _check_probabilities(self, "african_ancestry", "family_history", "prior_biopsy", "missed_visit", "early_stop")
         if self.enrolled < 1:
             raise InputError(f"`enrolled` is {self.enrolled}. Enrol at least one man.")
         if self.drop_out_rate < 0:

@@ -37,9 +37,7 @@ class TrialData:
     truth: pd.DataFrame
 
 
-def simulate_trial(
-    trial: Trial, biology: Biology = BIOLOGY, *, seed: int | np.random.SeedSequence
-) -> TrialData:
+def simulate_trial(trial: Trial, biology: Biology = BIOLOGY, *, seed: int | np.random.SeedSequence) -> TrialData:
     """Enrol the men, screen them each year, and biopsy them by the trial's rule."""
     rng = np.random.default_rng(seed)
     men = _enrol(trial, biology, rng)
@@ -69,9 +67,7 @@ def _enrol(trial: Trial, biology: Biology, rng: np.random.Generator) -> pd.DataF
         if sum(map(len, batches)) >= trial.enrolled:
             men = pd.concat(batches, ignore_index=True).head(trial.enrolled)
             return men.assign(id=men.index + 1)
-    raise InputError(
-        "Almost no volunteer meets the entry criteria. Relax `entry_max_psa` or `entry_normal_dre`."
-    )
+    raise InputError("Almost no volunteer meets the entry criteria. Relax `entry_max_psa` or `entry_normal_dre`.")
 
 
 def _volunteers(trial: Trial, biology: Biology, rng: np.random.Generator) -> pd.DataFrame:
@@ -126,9 +122,7 @@ def _examine(
     return np.exp2(np.minimum(level, biology.max_log2_psa)).round(2), dre_score > 0
 
 
-def _screen(
-    men: pd.DataFrame, k: int, trial: Trial, biology: Biology, rng: np.random.Generator
-) -> pd.DataFrame:
+def _screen(men: pd.DataFrame, k: int, trial: Trial, biology: Biology, rng: np.random.Generator) -> pd.DataFrame:
     """Return the visits of round `k`, as if no diagnosis had ended anyone's screening."""
     n = len(men)
     if k == 0:

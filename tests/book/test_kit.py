@@ -55,9 +55,7 @@ def test_table_groups_rows_and_columns():
 def test_figure_carries_its_alt_text(shown):
     with plt.rc_context():
         book.style()
-        book.figure(
-            "fig-a", "See [this](#ledger-figure-1).", alt='A "line"', fig=Figure().add_subplot().figure
-        )
+        book.figure("fig-a", "See [this](#ledger-figure-1).", alt='A "line"', fig=Figure().add_subplot().figure)
     assert 'alt="A &quot;line&quot;"' in shown[0]["text/html"]
     assert shown[1]["text/markdown"] == "See this."
     assert base64.b64decode(shown[0][notes.MIME]["png"]).startswith(b"\x89PNG")

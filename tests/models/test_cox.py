@@ -43,9 +43,7 @@ def test_fit_is_the_top_of_the_plain_weighted_likelihood(seed, ties):
         return plain_deviance(fit.coefficients + shift, *data, mass, ties)
 
     steps = 1e-4 * np.eye(3)
-    curvature = [
-        [deviance(a + b) - deviance(a - b) - deviance(b - a) + deviance(-a - b) for a in steps] for b in steps
-    ]
+    curvature = [[deviance(a + b) - deviance(a - b) - deviance(b - a) + deviance(-a - b) for a in steps] for b in steps]
     assert fit.converged and fit.rank == 3 and not fit.unbounded
     assert fit.deviance == pytest.approx(deviance(0), rel=1e-12)
     assert_allclose([(deviance(a) - deviance(-a)) / 2e-4 for a in steps], 0, atol=1e-5)

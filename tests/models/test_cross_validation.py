@@ -28,9 +28,7 @@ def test_folds_are_even_in_size_and_in_cases_and_seeded(data):
 
 def test_logistic_risks_are_those_of_statsmodels(data):
     ours = cross_validate(fit_logistic, data, "x", outcome="event", seed=3)
-    theirs = cross_validate(
-        lambda part: logit("event ~ x", part).fit(disp=0).predict, data, outcome="event", seed=3
-    )
+    theirs = cross_validate(lambda part: logit("event ~ x", part).fit(disp=0).predict, data, outcome="event", seed=3)
     assert ours.index.equals(data.index)
     assert_allclose(ours, theirs, atol=1e-9)
 

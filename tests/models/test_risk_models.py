@@ -66,8 +66,7 @@ def test_the_causes_risks_never_sum_to_more_than_one():
     data, people = cohort(), pd.DataFrame({"age": 51, "x": [-5000, -3, 0, 3, 12, 5000]})
     settings = {"entry": "age", "time": "exit", "outcome": "cause"}
     total = sum(
-        fit_cox(data, "x", **settings, event=own, competing=[3 - own]).predict_risk(people, 15)
-        for own in (1, 2)
+        fit_cox(data, "x", **settings, event=own, competing=[3 - own]).predict_risk(people, 15) for own in (1, 2)
     )
     assert (total <= 1 + 1e-12).all() and total[-1] == pytest.approx(1) and total[2] < 0.95
 

@@ -94,6 +94,4 @@ def test_cohort_sizes_are_within_one_per_cent_of_the_published(committed):
 )
 def test_tuned_percentages_are_near_the_published(committed, scenario, expression, published, tolerance):
     tables = [committed[f"scenario{scenario}_{trial}"] for trial in ("plco", "select")]
-    np.testing.assert_allclose(
-        [100 * table.eval(expression).mean() for table in tables], published, atol=tolerance
-    )
+    np.testing.assert_allclose([100 * table.eval(expression).mean() for table in tables], published, atol=tolerance)
