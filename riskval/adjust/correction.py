@@ -28,6 +28,16 @@ Terms = tuple[np.ndarray, list[str]]
 """Some columns of a design, and their names."""
 
 
+def practice_weights(training: Values, validation: Values, verified: np.ndarray | float) -> Correction:
+    """v for the verified and v̄ for the rest, from the log odds of verification under the two practices."""
+    against = 1 - 2 * verified
+    rarity = 1 + exp(training * against)  # one plus the odds against what happened is one over its chance
+    ratio = (1 + exp(validation * against)) / rarity
+    if not (plain(validation) > CERTAIN).any():
+        return Correction(ratio)
+    return Correction(ratio, stranded=(1 - 1 / rarity) * ((plain(validation) > CERTAIN) * verified))
+
+
 class Corrector:
     """The models that correct one cohort, for the cohort called ``role``.
 
@@ -66,7 +76,6 @@ class Corrector:
                 self.verified = self.visits[role].verified
             elif model is not None:
                 self.practices[name] = practice_of(model, own, sample)
-        self.against = 1 - 2 * self.verified
         self.imputers = {
             name: Imputer(verification.disease, sample, ranking.logit, terms)
             for name, ranking in sample.everyone.rankings.items()
@@ -84,17 +93,11 @@ class Corrector:
             self._refuse_never_verified(plain(own) < -CERTAIN, plain(masses[self.role]))
         if self.target == "disease":
             return Correction(inverse=1 + exp(0 - own))
-        # 1 + the odds against what happened is one over its chance.
-        rarity = 1 + exp(log_odds["training"] * self.against)
-        ratio = (1 + exp(own * self.against)) / rarity
+        correction = practice_weights(log_odds["training"], own, self.verified)
         if self.visits:
-            return Correction(ratio=self.visits[self.role].product(ratio))
-        correction = Correction(ratio=ratio)
+            return Correction(ratio=self.visits[self.role].product(correction.ratio))
         if isinstance(self.sample.everyone.censoring, KernelOutcomes):
-            correction = replace(correction, case_ratio=(1 + exp(-own)) / (1 + exp(-log_odds["training"])))
-        if self.target == "detected" and plain(own).max() > CERTAIN:
-            always = (plain(own) > CERTAIN) * self.verified
-            correction = replace(correction, stranded=(1 - 1 / rarity) * always)
+            return replace(correction, case_ratio=practice_weights(log_odds["training"], own, 1.0).ratio)
         return correction
 
     def _refuse_never_verified(self, never: np.ndarray, mass: np.ndarray) -> None:
