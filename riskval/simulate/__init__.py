@@ -5,6 +5,7 @@
 
 from riskval.simulate.datasets import NAMES, SEED, generate, load
 from riskval.simulate.processing import Cohort, scenario1, scenario2, scenario2_visits
+from riskval.simulate.study_scenarios import SCENARIOS, WEIGHT_MODELS, Scenario, quadratic
 from riskval.simulate.trial_settings import BIOLOGY, PLCO, PSA_FLOOR, SELECT, Biology, BiopsyRule, Gaps, Trial
 from riskval.simulate.trials import TrialData, simulate_trial
 
@@ -13,16 +14,20 @@ __all__ = [
     "NAMES",
     "PLCO",
     "PSA_FLOOR",
+    "SCENARIOS",
     "SEED",
     "SELECT",
+    "WEIGHT_MODELS",
     "Biology",
     "BiopsyRule",
     "Cohort",
     "Gaps",
+    "Scenario",
     "Trial",
     "TrialData",
     "generate",
     "load",
+    "quadratic",
     "scenario1",
     "scenario2",
     "scenario2_visits",
