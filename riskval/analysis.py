@@ -72,7 +72,7 @@ class Analysis:
             weight = self.selection(validation.mass, states["training"].mass if len(states) > 1 else counts[1])
             if self.cap is not None:
                 if is_whole and self._limit == np.inf:
-                    self._limit = np.quantile(plain(weight), self.cap, method="higher") * (1 + 1e-5)
+                    self._limit = np.quantile(plain(weight), self.cap)
                 weight = clip(weight, -np.inf, self._limit)
         for role, corrector in self.correctors.items():
             self._correct(states[role], corrector, states)

@@ -22,6 +22,10 @@ Pull: TypeAlias = Callable[[Any], Any]
 
 _clock = itertools.count()
 
+# Once glibc has freed one large block, it keeps smaller ones for reuse. Otherwise it hands each step's arrays back
+# to the system and faults them in again, which costs more than the arithmetic. The block is never touched.
+np.empty(31 << 20, np.uint8)
+
 
 class _Step:
     """Kept apart from its value, so that arrays which no derivative needs are freed."""

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
 
 
@@ -26,9 +24,6 @@ def run_all(
     from threadpoolctl import threadpool_limits
     from tqdm import tqdm
 
-    # Once glibc has freed one large block, it keeps smaller ones for reuse. Otherwise it hands each block's
-    # arrays back to the system and faults them in again, which costs more than the arithmetic.
-    np.empty(31 << 20, np.uint8)
     results = []
     # The matrices are too small to gain from the linear algebra's own threads.
     with threadpool_limits(1), tqdm(total=sum(map(len, tasks)), unit=unit, delay=2, leave=False) as bar:

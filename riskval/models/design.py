@@ -79,7 +79,7 @@ class Design:
                     return self._spec.get_model_matrix(values, context=context)
                 terms = formulaic.Formula(self._spec)
                 self._refuse_size(sum(self._width(term) for term in terms if term.degree))
-                return terms.get_model_matrix(values, context=context, output="numpy", na_action="ignore")
+                return terms.get_model_matrix(values, context=context, na_action="ignore")
         except InputError:
             raise
         except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:

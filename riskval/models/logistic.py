@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from riskval.chain import Values, derived, plain
+from riskval.chain import Traced, Values, derived, plain
 from riskval.models import newton
 from riskval.models.design import Design
 from riskval.models.logistic_search import LogisticSearch
@@ -67,26 +67,31 @@ class Logistic:
         """
         if plain(mass).ndim > 1:
             return self._fit_block(mass, successes, finite)
-        whole = plain(mass), plain(successes)
-        start = self._start(*whole)
-        if self.search:
-            finder = LogisticSearch(self.x, *whole, start, *self.search)
-            self.path, start = finder.run()
-            self.used = np.array(finder.rows(self.path[-1].columns))
-        x = self.x[self.used] if self.search else self.x
-        self.solution = fit = newton.solve(x, *whole, start[self.used], self.offset)
+        self.solution, self.used, self.path = self._solve(plain(mass), plain(successes))
         self.__dict__.pop("_refit", None)
-        coefficients, used = np.zeros(len(self.x)), self.used
+        fit, used, x, coefficients = self.solution, self.used, self.x, np.zeros(len(self.x))
         coefficients[used] = fit.estimate(finite)
+        if not isinstance(mass, Traced):
+            return coefficients
         # The score equations hold at every mass, so the coefficients move by H⁻¹X' times the residuals.
-        residual = successes - mass * newton.probabilities(fit.linear)[0]
-        return derived(coefficients, (residual, lambda g: fit.root @ (g[used] @ fit.root) @ x))
+        root = np.zeros((len(x), fit.root.shape[1]))
+        root[used] = fit.root
+        residual = successes - mass * newton.probabilities(self.offset + coefficients @ x)[0]
+        return derived(coefficients, (residual, lambda g: root @ (g @ root) @ x))
 
-    def _start(self, mass: np.ndarray, successes: np.ndarray) -> np.ndarray:
-        start = np.zeros(len(self.x))
-        share = np.clip(successes.sum() / mass.sum(), 1e-6, 1 - 1e-6)
-        start[0] = np.log(share / (1 - share)) - np.mean(self.offset)
-        return start
+    def _solve(
+        self, mass: np.ndarray, successes: np.ndarray, start: np.ndarray | None = None
+    ) -> tuple[newton.Solution, np.ndarray, list[Step]]:
+        """The fit, the rows of ``x`` that it uses, and the search that chose them."""
+        if start is None or self.search:
+            start, share = np.zeros(len(self.x)), np.clip(successes.sum() / mass.sum(), 1e-6, 1 - 1e-6)
+            start[0] = np.log(share / (1 - share)) - np.mean(self.offset)
+        if not self.search:
+            return newton.solve(self.x, mass, successes, start, self.offset), np.arange(len(self.x)), []
+        finder = LogisticSearch(self.x, mass, successes, start, *self.search)
+        path, start = finder.run()
+        used = np.array(finder.rows(path[-1].columns))
+        return newton.solve(finder.x[used], finder.mass, finder.successes, start[used]), used, path
 
     @cached_property
     def _refit(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -101,13 +106,10 @@ class Logistic:
         if not self.search:
             coefficients = self._refit(mass, successes)
         for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
-            masses = mass[row], successes[row]
-            if not 0 < masses[0].sum() < np.inf:
-                continue
-            if self.search:
-                coefficients[row] = LogisticSearch(self.x, *masses, self._start(*masses), *self.search).run()[1]
-            else:
-                coefficients[row] = newton.solve(self.x, *masses, start, self.offset).estimate(finite)
+            if 0 < mass[row].sum() < np.inf:
+                fit, used, _ = self._solve(mass[row], successes[row], start)
+                coefficients[row] = 0
+                coefficients[row, used] = fit.estimate(finite)
         return coefficients
 
     def undetermined(self, rows: np.ndarray) -> dict[int, np.ndarray]:

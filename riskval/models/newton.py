@@ -63,9 +63,10 @@ def deviance(linear: np.ndarray, mass: np.ndarray, successes: np.ndarray) -> flo
 def products(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """X'WX for a design with a row per term, in pieces that stay in the cache."""
     result = np.zeros((len(x), len(x)))
-    for start in range(0, x.shape[1], 2048):
-        piece = x[:, start : start + 2048]
-        result += (piece * weight[start : start + 2048]) @ piece.T
+    size = max(65_536 // max(len(x), 1), 1024)
+    for start in range(0, x.shape[1], size):
+        piece = x[:, start : start + size]
+        result += (piece * weight[start : start + size]) @ piece.T
     return result
 
 
@@ -103,6 +104,8 @@ def solve(
         linear += change * share
         if converged:
             break
+    if reach > 1e-9:  # influence values need the information at the solution itself
+        information = products(white, mass * np.multiply(*probabilities(linear))) + ridge
     spectrum, directions = np.linalg.eigh(information)
     loose = spectrum < (1e-7 if reach > 0.01 else 1e-13)
     directions = basis @ directions

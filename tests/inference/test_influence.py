@@ -1,0 +1,90 @@
+"""Influence values equal finite differences in the counts, for every metric, adjustment and target."""
+
+import numpy as np
+import pytest
+
+import riskval
+from riskval.inference.estimates import point_estimates
+from riskval.inference.influence import influence_values
+from riskval.metrics import METRICS
+from tests.cohorts import FIXES, arguments, pair
+
+# PCF and PNF smooth their slope on purpose, and are tested by coverage.
+EVERY_METRIC = [
+    name if definition.point == "never" else f"{name}@0.23"
+    for name, definition in METRICS.items()
+    if name not in ("pcf", "pnf")
+] + ["ipcf", "ipnf"]
+
+
+def assert_derivatives(result):
+    """Compare along a random direction, which a fault in any one person's value would upset."""
+    analysis, random, step = result.plan.analysis, np.random.default_rng(1), 1e-6
+    families = list(influence_values(analysis))
+    for sample, size in enumerate(analysis.sizes):
+        direction = random.normal(size=size)
+        up, down = (
+            point_estimates(analysis, [1 + h * direction if i == sample else np.ones(n) for i, n in enumerate(analysis.sizes)])
+            for h in (step, -step)
+        )
+        for estimates, influence in families:
+            numerical = [(up[key] - down[key]) / (2 * step) for key in estimates]
+            assert np.isfinite(numerical).all(), estimates
+            np.testing.assert_allclose(influence[sample] @ direction, numerical, atol=1e-7, err_msg=str(estimates))
+
+
+@pytest.mark.parametrize("fix", FIXES)
+@pytest.mark.parametrize(
+    ("censoring", "competing"), [(None, ()), (riskval.IPCW(), ()), (riskval.IPCW(), [2]), (riskval.Truncate(), ())]
+)
+def test_influence_is_the_derivative_in_the_counts(fix, censoring, competing):
+    validation, training = pair(loss=0.08, death=0.04 * len(competing))
+    result = riskval.validate(
+        validation,
+        training=training,
+        risk=["risk", "coarse"],
+        selection="x + z + g",
+        weights="sampling",
+        by="g",
+        metrics=EVERY_METRIC,
+        ci=None,
+        **arguments(fix, censoring, competing),
+    )
+    assert_derivatives(result)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"selection": riskval.Selection("x + z", cap=0.9)},
+        {"training": riskval.Summary(300, {"x": 0.1, "g": 0.4}, {"x": 1.05})},
+        {"verification": riskval.Verification("verified", "disease", model=riskval.Known("chance"))},
+    ],
+)
+def test_capped_balancing_and_known_weights(options):
+    validation, training = pair()
+    call = {"training": training, **arguments("doubly robust"), **options}
+    assert_derivatives(riskval.validate(validation, risk="risk", metrics=EVERY_METRIC, ci=None, **call))
+
+
+@pytest.mark.parametrize("fix", ["detected", "doubly robust"])
+def test_a_stratum_that_is_verified_completely(fix):
+    validation, training = pair()
+    validation.loc[validation.g == 1, "verified"] = 1
+    validation["cancer"] = validation.disease.where(validation.verified == 1)
+    verification = riskval.Verification("verified", **FIXES[fix] | {"model": "x + g"})
+    result = riskval.validate(
+        validation, training=training, risk="risk", outcome="cancer", selection="x", verification=verification, ci=None
+    )
+    assert_derivatives(result)
+
+
+@pytest.mark.parametrize("design", [{}, {"outcome": "disease", "prevalence": 0.1}])
+def test_the_screening_designs(design):
+    assert_derivatives(riskval.screening(pair()[0], risk=["risk", "coarse"], q=[], p=[], q_from=0.3, ci=None, **design))
+
+
+def test_a_mean_has_the_textbook_standard_error():
+    cohort = pair()[0]
+    found = riskval.validate(cohort, risk="risk", outcome="disease", metrics="cil").get("cil")
+    assert found.se == pytest.approx((cohort.risk - cohort.disease).sem())

@@ -1,0 +1,140 @@
+"""Hand-worked cases, known truths and invariants of `validate`."""
+
+import pickle
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import riskval
+from tests.cohorts import FIXES, arguments, draw, pair
+
+
+def test_the_thesis_example_of_verification_bias():
+    """Chen (2022), eq. 3.32 and 3.33, as a population of exact frequencies."""
+    rows = [
+        (x, (0.2, 0.8)[x], d if v else None, v, (0.3, 0.7)[x] * (1 - pv, pv)[v] * (1 - pd_, pd_)[d])
+        for x, v, d in product((0, 1), repeat=3)
+        for pv, pd_ in [((0.3, 0.6)[x], (0.2, 0.5)[x])]
+    ]
+    people = pd.DataFrame(rows, columns=["x", "risk", "cancer", "biopsy", "share"])
+    verification = riskval.Verification("biopsy", target="disease", disease="x")
+    metrics = ["cil", "tpr@0.5", "fpr@0.5"]
+    result = riskval.validate(people, risk="risk", outcome="cancer", verification=verification, weights="share", metrics=metrics)
+    assert result.table.estimate.round(3).tolist() == [0.247, 0.921, 0.745, 0.21, 0.854, 0.593]
+
+
+def test_the_thesis_example_of_selection_bias():
+    """Chen (2022), Table 4.2."""
+
+    def population(p_x, p_z):
+        rows = [
+            (x, z, d, (0.018, 0.09)[x], (1 - p_x, p_x)[x] * (1 - p_z[x], p_z[x])[z] * (1 - p, p)[d])
+            for x, z, d in product((0, 1), repeat=3)
+            for p in [((0.01, 0.05), (0.05, 0.1))[x][z]]
+        ]
+        return pd.DataFrame(rows, columns=["x", "z", "cancer", "risk", "share"])
+
+    validation, training = population(0.2, (0.1, 0.2)), population(0.9, (0.2, 0.8))
+    result = riskval.validate(validation, training=training, risk="risk", outcome="cancer", selection="x * z", weights="share")
+    assert round(result.get("oe", "none").estimate, 3) == 0.716
+    assert result.get("oe", "selection").estimate == pytest.approx(1)
+    assert result.weights.selection.iloc[::2].tolist() == pytest.approx([1 / 9, 1 / 4, 9 / 8, 18])
+
+
+def test_a_completely_verified_stratum_keeps_the_mass_of_the_unverified():
+    """Both cohorts are the same people, so the weighted values must be the training cohort's."""
+    people = pd.DataFrame(product((0, 1), range(10), range(10)), columns=["high", "i", "j"])
+    people = people.assign(risk=0.1 + 0.3 * people.high, disease=people.i < 2 + 5 * people.high)
+    training, validation = (people.assign(biopsy=people.j < np.array(n)[people.high]) for n in ((2, 6), (5, 10)))
+    for cohort in training, validation:
+        cohort["cancer"] = cohort.disease & cohort.biopsy
+    verification = riskval.Verification("biopsy", target="detected", model="high")
+    result = riskval.validate(validation, training=training, risk="risk", outcome="cancer", verification=verification)
+    assert result.table.query("adjustment == 'verification'").estimate.tolist() == pytest.approx(result.training.estimate.tolist())
+
+
+def test_a_stratum_that_is_never_verified_is_refused():
+    validation, training = pair()
+    validation.loc[validation.g == 1, ["verified", "cancer"]] = 0
+    verification = riskval.Verification("verified", target="detected", model="x + g")
+    with pytest.raises(riskval.InputError, match="no weighting can bridge"):
+        riskval.validate(validation, training=training, risk="risk", outcome="cancer", verification=verification)
+    with pytest.raises(riskval.InputError, match=r"'g'.*has not seen"):
+        riskval.validate(validation, risk="risk", outcome="cancer", verification=riskval.Verification("verified", "disease", disease="g"))
+
+
+@pytest.mark.parametrize("fix", ["imputed", "inverse weights", "doubly robust"])
+def test_corrections_recover_the_hidden_outcome(fix):
+    """The imputation formula leaves the risk out, which the model must put back."""
+    people = draw(60_000, np.random.default_rng(2))
+    full = riskval.validate(people, risk="risk", outcome="disease")
+    result = riskval.validate(people, risk="risk", **arguments(fix))
+    for metric in "oe", "auc":
+        found, true = result.get(metric), full.get(metric).estimate
+        assert abs(found.estimate - true) < 3 * found.se
+    assert abs(result.get("oe", "none").estimate - full.get("oe").estimate) > 5 * full.get("oe").se
+
+
+@pytest.mark.parametrize("fix", FIXES)
+def test_row_order_and_the_scale_of_weights_change_nothing(fix):
+    def table(validation, training):
+        call = {"risk": "coarse", "selection": "x + g", "weights": "sampling", "by": "g", "thresholds": 0.2}
+        return riskval.validate(validation, training=training, **call, **arguments(fix, riskval.IPCW())).table
+
+    validation, training = pair(loss=0.1)
+    shuffled = validation.sample(frac=1, random_state=0).eval("sampling = sampling * 1000"), training[::-1].eval("sampling = sampling / 7")
+    pd.testing.assert_frame_equal(table(*shuffled), table(validation, training), rtol=1e-8)
+
+
+def test_paired_differences_match_delong():
+    people = pair()[0]
+    case = people.disease.to_numpy() == 1
+    wins = [np.sign(r[case][:, None] - r[~case]) / 2 + 0.5 for r in (people.coarse.to_numpy(), people.risk.to_numpy())]
+    gap = wins[0] - wins[1]
+    se = np.sqrt(gap.mean(axis=1).var(ddof=1) / case.sum() + gap.mean(axis=0).var(ddof=1) / (~case).sum())
+    result = riskval.validate(people, risk=["risk", "coarse"], outcome="disease", metrics="auc")
+    (row,) = result.differences("models").itertuples()
+    assert (row.model, row.versus, row.estimate) == ("coarse", "risk", pytest.approx(gap.mean()))
+    assert row.se == pytest.approx(se, rel=0.01)
+
+
+@pytest.mark.parametrize("between", ["adjustments", "training"])
+def test_analytic_and_bootstrap_differences_agree(between):
+    validation, training = pair((3000, 3000))
+    call = {"training": training, "risk": "risk", "selection": "x + z + g", "metrics": ["oe", "auc"], **arguments("detected")}
+    analytic, resampled = (riskval.validate(validation, ci=ci, **call).differences(between) for ci in ("auto", riskval.Bootstrap(1500)))
+    assert resampled.se.tolist() == pytest.approx(analytic.se.tolist(), rel=0.1)
+
+
+def test_every_kind_of_risk_gives_the_same_result():
+    validation, training = pair()
+    model = riskval.fit_logistic(training, "x + g", outcome="disease")
+    risks = pd.Series(np.asarray(model.predict_risk(validation)), validation.index)
+    sources = {"model": model, "function": model.predict_risk, "array": risks.to_numpy(), "series": risks[::-1], "column": "r"}
+    result = riskval.validate(validation.assign(r=risks), risk=sources, outcome="disease", training=training)
+    assert result.table.groupby("metric").estimate.std().max() < 1e-10
+    assert set(result.training.model) == {"model", "function"}
+
+
+def test_out_of_fold_risks_become_the_reference():
+    validation, training = pair()
+    call = {"risk": "risk", "outcome": "disease", "training": training}
+    apparent, folded = riskval.validate(validation, **call), riskval.validate(validation, out_of_fold="coarse", **call)
+    assert folded.get("oe", "training").estimate == pytest.approx(training.disease.sum() / training.coarse.sum())
+    assert ["apparent" in " ".join(result.notes) for result in (apparent, folded)] == [True, False]
+
+
+def test_training_data_without_outcomes_gives_the_same_weights():
+    validation, training = pair()
+    call = {"risk": "risk", "selection": "x + z", **arguments("detected")}
+    bare = riskval.validate(validation, training=training[["x", "z", "verified"]], **call)
+    pd.testing.assert_frame_equal(bare.table, riskval.validate(validation, training=training, **call).table)
+    assert bare.training.empty
+
+
+def test_a_result_can_be_pickled():
+    validation, training = pair()
+    result = riskval.validate(validation, training=training, risk="risk", selection="x", ci=riskval.Bootstrap(5), **arguments("doubly robust"))
+    assert str(pickle.loads(pickle.dumps(result))) == str(result)
