@@ -1,0 +1,552 @@
+# %% [markdown]
+# (ch-risk-models)=
+# # Risk models: logistic, and Cox on the age scale
+#
+# *"My PSA is 3. What are my chances?"* The man may mean the chance that a biopsy today would find prostate cancer,
+# or the chance of a diagnosis within five years. Logistic regression answers the first question, and a Cox model
+# the second. Either way the answer is one number between 0 and 1, his **risk** $r$. The rest of this book asks
+# whether such numbers can be trusted in a new place.
+#
+# After this chapter you can fit both models, as {cite:t}`chen2022` does, work a Cox model by hand, and turn it
+# into a five-year risk for a person of any age. You need to know logistic regression, but no survival analysis.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from scipy.optimize import minimize_scalar
+
+import riskval
+from riskval import book, simulate
+from riskval.book import datasets, toy
+
+book.style()
+
+# %% [markdown]
+# ## Cancer now: the logistic model
+#
+# Prostate-specific antigen (PSA) is a blood marker that rises with prostate cancer, and with harmless conditions
+# too. Here are the biopsied men of a synthetic screening trial, which
+# [a later chapter](#ch-visits-to-cohorts) builds to resemble the real PLCO trial. A model is one call to
+# {py:func}`riskval.fit_logistic`.
+
+# %%
+biopsied = simulate.load("scenario1_plco").query("biopsy == 1")
+on_biopsy = riskval.fit_logistic(biopsied, "log2(psa)", outcome="cancer")
+
+# %% tags=["hide-input"]
+groups = biopsied.groupby(pd.qcut(biopsied.psa, 10, labels=False))
+grid = pd.DataFrame({"psa": np.geomspace(0.5, 16, 100)})
+at_three = on_biopsy.predict_risk(pd.DataFrame({"psa": [3]}))[0]
+book.glue("at_three", at_three, ".0%")
+book.glue("doubling", on_biopsy.odds_ratios.odds_ratio.iloc[0])
+
+fig, ax = plt.subplots()
+ax.plot(grid.psa, on_biopsy.predict_risk(grid), color=book.COLOURS["training"])
+style = {"fmt": "o", "lw": 1.2, "color": book.COLOURS["case"]}
+ax.errorbar(
+    groups.psa.median(), groups.cancer.mean(), 1.96 * groups.cancer.sem(), **style
+)
+ax.plot([3, 3, 0.5], [0, at_three, at_three], ":", color=book.COLOURS["reference"])
+ax.set(xscale="log", xlabel="PSA (ng/mL, doubling scale)", ylabel="Cancer on biopsy")
+ax.set(xlim=(0.5, 16), ylim=(0, None))
+ax.set_xticks([0.5, 1, 2, 3, 4, 8, 16], ["0.5", "1", "2", "3", "4", "8", "16"])
+ax.minorticks_off()
+ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+book.figure(
+    "fig-models-logistic",
+    "A risk model turns what we know of a man into a probability. The line is the "
+    f"model; each point is a tenth of the {len(biopsied):,} biopsied men of the "
+    "synthetic trial, with its 95% interval.",
+    alt="The share of biopsies that find cancer rises with PSA, and a smooth curve "
+    "runs near the points. Dotted lines read off the risk at a PSA of 3.",
+)
+
+# %% [markdown]
+# Our man's risk is {eval}`book.n.at_three`, and each doubling of PSA multiplies the odds by
+# {eval}`book.n.doubling`. Note whom the model learnt from: only men whom a doctor chose to biopsy. Much of this
+# book is about what that choice does.
+#
+# To see where such numbers come from, let $D_i$ be 1 if man $i$ has cancer and 0 if not,
+# and let $x_i$ hold a 1 followed by his risk factors. The model is [Chen's eq. 1.1](#ledger-eq-1-1):
+#
+# $$
+# \log \frac{r_i}{1 - r_i} = x_i'\beta, \qquad r_i = P(D_i = 1 \mid x_i).
+# $$ (eq-models-logistic)
+#
+# The likelihood is $\prod_i r_i^{D_i}(1 - r_i)^{1 - D_i}$. Setting the derivative of its logarithm to zero gives
+# the **score equations**,
+#
+# $$
+# \sum_i x_i\,(D_i - r_i) = 0.
+# $$ (eq-models-score)
+#
+# With one yes/no factor you can solve them by hand. Here are twelve invented men, who stay with us through the
+# theory chapters.
+
+# %% tags=["hide-input"]
+twelve = toy.cohort()
+by_hand = riskval.fit_logistic(twelve, "high_psa", outcome="disease")
+assert np.allclose(np.exp(by_hand.params), [1 / 2, 4])
+book.table(
+    twelve.assign(fitted=by_hand.predict_risk(twelve)),
+    "tab-models-twelve",
+    "The twelve men. With one yes/no factor, each group's fitted risk is its share "
+    "of cases.",
+    columns={name: toy.COLUMNS[name] for name in ["psa", "high_psa", "disease"]}
+    | {"fitted": "Fitted risk"},
+    digits={"psa": 1, "high_psa": 0, "disease": 0},
+)
+
+# %% [markdown]
+# The equations say that the risks must add up to the cases among all the men, and among those with a high PSA. So
+# the risks are $2/6$ and $4/6$, and the odds $1/2$ and $2$. That makes $\beta_0 = \log(1/2)$, and the odds ratio
+# $e^{\beta_1} = 4$. In general there is no closed form, but a few steps of Newton's method will do. Here it is on
+# the biopsied men.
+
+# %%
+x = np.column_stack([np.ones(len(biopsied)), np.log2(biopsied.psa)])
+cancer = biopsied.cancer.to_numpy()
+
+beta = np.zeros(2)
+for _ in range(8):
+    risk = 1 / (1 + np.exp(-x @ beta))
+    information = (x.T * risk * (1 - risk)) @ x
+    beta += np.linalg.solve(information, x.T @ (cancer - risk))
+
+print("NumPy  ", beta.round(6))
+print("riskval", on_biopsy.params.to_numpy().round(6))
+print(f"Cases {cancer.sum():.0f}, sum of the risks {risk.sum():.3f}")
+
+# %% tags=["remove-cell"]
+assert np.allclose(beta, on_biopsy.params, atol=1e-8)
+book.record("models-logistic")
+
+# %% [markdown]
+# The last line is no coincidence. It is the score equation of the intercept: in the data that it was fitted on, a
+# logistic model *always* predicts the right number of cases, however poor it is. Only new data can test it.
+#
+# Penalised regression and machine learning are other ways to get a risk. Chen cites a review that found machine
+# learning no better than logistic regression for clinical prediction. Either way, validation needs only the
+# risks, and does not care how they were made.
+#
+# ## Cancer later: the hazard
+#
+# For a five-year risk we have to follow people, and some leave early. A man who moves away after two healthy years
+# is **censored**. He is neither a case nor a five-year non-case, so logistic regression has no place for him. Yet
+# he tells us something about those two years.
+#
+# The way to use him is to ask a smaller question, again and again: of the people still healthy at time $t$, what
+# share is diagnosed in the next instant? If $T$ is the time of diagnosis, that rate is the **hazard**,
+#
+# $$
+# h(t) = \lim_{\Delta \to 0} \frac{P(T \le t + \Delta \mid T > t)}{\Delta}.
+# $$ (eq-models-hazard)
+#
+# Hazards add up to the cumulative hazard $H(t) = \int_0^t h(u)\,du$, and the chance of staying healthy beyond $t$
+# is $S(t) = e^{-H(t)}$. For example, a steady hazard of 0.02 a year adds up to 0.1 in five years, a risk of
+# $1 - e^{-0.1}$, or 9.5%.
+#
+# The Cox model, [Chen's eq. 1.2](#ledger-eq-1-2), lets the risk factors multiply a **baseline hazard** $h_0$,
+# which may have any shape:
+#
+# $$
+# h(t \mid x) = h_0(t)\, e^{x'\beta}.
+# $$ (eq-models-cox)
+#
+# There is no intercept, because $h_0$ takes its place. Each $e^{\beta_j}$ is a **hazard ratio**. It is assumed to
+# be the same at all times, which is why the hazards are called *proportional*.
+#
+# ### Which clock?
+#
+# The time $t$ could run from the day that a man joined the study. But nothing happens to his prostate on that
+# day. Cancer follows **age**, so we let $t$ be age, and the baseline then learns the effect of age with no help
+# from us.
+#
+# This has a price. A man who joins at 65 was not being watched at 60, and had he been diagnosed then, he would
+# never have joined. He must not count as a healthy 60-year-old. This is **delayed entry**, and the rule is that a
+# person is *at risk* at age $t$ only if
+#
+# $$
+# \text{entry} < t \le \text{exit}.
+# $$ (eq-models-at-risk)
+#
+# (sec-models-by-hand)=
+# ## Eight men, by hand
+#
+# To see delayed entry at work we need a cohort made for it. Four men join at 60, and four at 65. Half have a family history of prostate cancer.
+
+# %%
+eight = pd.DataFrame(
+    {
+        "entry": [60, 60, 60, 60, 65, 65, 65, 65],
+        "exit": [62, 62, 64, 64, 67, 67, 69, 69],
+        "cancer": [1, 1, 0, 0, 1, 1, 0, 0],
+        "family": [0, 1, 0, 1, 0, 1, 0, 1],
+    },
+    index=range(1, 9),
+)
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(6.4, 3.8))
+names = [f"{man}{'*' * family}" for man, family in eight.family.items()]
+black, grey = book.COLOURS["training"], book.COLOURS["reference"]
+ax.hlines(names, eight.entry, eight.exit, color=black, label="At risk")
+ax.hlines(names, 59, eight.entry, color=grey, ls=":", lw=1.2, label="Not yet watched")
+for value, words, fill in [
+    (1, "Diagnosed", book.COLOURS["case"]),
+    (0, "Censored", "w"),
+]:
+    rows = np.flatnonzero(eight.cancer == value)
+    ax.plot(eight.exit.iloc[rows], rows, "o", ms=9, mfc=fill, mec=black, label=words)
+for age in (62, 67):
+    ax.axvspan(age - 0.2, age + 0.2, color=book.COLOURS["case"], alpha=0.2, lw=0)
+ax.set(xlabel="Age (years)", ylabel="Man (* family history)", xlim=(59, 69.5))
+ax.set_xticks(range(60, 70))
+ax.invert_yaxis()
+fig.legend(loc="outside upper center", ncols=4, columnspacing=1, handlelength=1.3)
+book.figure(
+    "fig-models-eight",
+    "Only the solid lines that meet a shaded age are at risk there: four men at 62, "
+    "and the other four at 67.",
+    alt="Eight horizontal lines along an age axis. Four start at 60 and end by 64; "
+    "four start at 65. Two of each four end in a diagnosis, at 62 and at 67.",
+)
+
+# %% [markdown]
+# **The coefficients.** Stop the clock at a diagnosis, and look at the people at risk, the *risk set*
+# $\mathcal R(t)$. Given that one of them is diagnosed now, the chance that it is man $i$ is his hazard over the
+# sum of theirs. The baseline cancels. Multiplying over the cases, with $t_i$ the age at diagnosis, gives the
+# [**partial likelihood**](#ledger-section-1-1):
+#
+# $$
+# L(\beta) = \prod_{\text{cases } i} \frac{e^{x_i'\beta}}{\sum_{k \in \mathcal R(t_i)} e^{x_k'\beta}}.
+# $$ (eq-models-partial)
+#
+# Its score equations are $\sum_i \{x_i - \bar x(t_i)\} = 0$, where $\bar x(t)$ is the mean of $x$ in the risk
+# set, weighted by $e^{x'\beta}$. Each case is compared with those of his own age who might have been the case.
+#
+# Write $\theta = e^\beta$ for the hazard ratio of family history. Both risk sets have two men with it and two
+# without, so every denominator is $2 + 2\theta$. Two of the four cases have it, so
+# $L = \theta^2 / (2 + 2\theta)^4$. That is largest at $\theta = 1$: among these men, family history makes no
+# difference.
+#
+# **The baseline.** At an age with $d$ diagnoses, *Breslow's estimate* of the hazard is the cases over the people
+# at risk, each counted by his relative hazard:
+#
+# $$
+# \hat h_0(t) = \frac{d}{\sum_{k \in \mathcal R(t)} e^{x_k'\hat\beta}}.
+# $$ (eq-models-breslow)
+#
+# That is $2/4$ at 62 and $2/4$ at 67, so $\hat H_0$ steps to 0.5 and then to 1. Had we ignored entry, all eight
+# men would have counted at 62, and the steps would have reached only 0.25 and 0.75.
+#
+# **The risk.** A man who is healthy at age $a$ has already survived the hazard before $a$. His risk over the next
+# $\tau$ years, the **horizon**, uses only the hazard [in his own window](#ledger-section-4-4):
+#
+# $$
+# r = 1 - \exp\left[-\{\hat H_0(a + \tau) - \hat H_0(a)\}\, e^{x'\hat\beta}\right].
+# $$ (eq-models-risk)
+#
+# From 60 to 65 that is $1 - e^{-0.5}$. Here are the three steps in NumPy, for one risk factor.
+
+
+# %%
+def cox_by_hand(x, entry, exit, case):
+    ages = exit[case == 1][:, None]
+    at_risk = (entry < ages) & (ages <= exit)  # a row for each case
+
+    def loss(beta):  # minus the log partial likelihood
+        return np.sum(np.log(at_risk @ np.exp(beta * x)) - beta * x[case == 1])
+
+    beta = minimize_scalar(loss).x
+    jumps = 1 / (at_risk @ np.exp(beta * x))
+
+    def risk(age, horizon, x):
+        window = (age < ages[:, 0]) & (ages[:, 0] <= age + horizon)
+        return 1 - np.exp(-jumps[window].sum() * np.exp(beta * x))
+
+    return beta, risk
+
+
+# %% [markdown]
+# {py:func}`riskval.fit_cox` agrees. Its `time` is the end of follow-up, which on this clock is the age at exit.
+
+# %%
+beta, risk = cox_by_hand(*eight[["family", "entry", "exit", "cancer"]].to_numpy().T)
+
+model = riskval.fit_cox(
+    eight, "family", entry="entry", time="exit", outcome="cancer", ties="breslow"
+)
+ratio = np.exp(model.params["family"])
+ours = model.predict_risk(eight.loc[[1]], horizon=5)[0]
+
+print(f"NumPy    hazard ratio {np.exp(beta):.4f}, risk {risk(60, 5, 0):.4f}")
+print(f"riskval  hazard ratio {ratio:.4f}, risk {ours:.4f}")
+
+# %% tags=["remove-cell"]
+assert np.allclose(model.baseline_hazard.cumulative_hazard, [0.5, 1])
+assert np.allclose([ours, risk(60, 5, 0)], 1 - np.exp(-0.5))
+steps = ["hazard", "cox", "partial", "breslow", "risk"]
+book.record(dict.fromkeys(f"models-{step}" for step in steps))
+
+# %% [markdown]
+# :::{dropdown} What about the ties?
+# Men 1 and 2 are diagnosed at the same age, and we set each against the whole risk set. That is Breslow's rule. But
+# one of them was surely first, and had left the risk set when the other's turn came. Efron's rule allows for
+# this: for the second case it takes away half of each of the two men, so the hazard at 62 is $1/4 + 1/3$. It is
+# the default, here as in R. With ages measured in days, ties are few and the two rules all but coincide.
+# :::
+#
+# ## Real data: five-year mortality
+#
+# {cite:t}`dispenzieri2012` measured two blood proteins, the kappa and lambda free light chains, in people aged 50
+# and over, and followed them for death. The data come with R's `survival` package.
+
+# %%
+people = datasets.flchain()
+formula = "male + log_kappa + log_lambda + mgus"
+clock = {"entry": "entry", "time": "exit", "outcome": "death"}
+mortality = riskval.fit_cox(people, formula, **clock)
+
+# %% tags=["hide-input"]
+words = {
+    "male": "Male",
+    "log_kappa": "Kappa, per unit of its logarithm",
+    "log_lambda": "Lambda, per unit of its logarithm",
+    "mgus": "Known monoclonal gammopathy",
+}
+book.table(
+    mortality.hazard_ratios.rename(index=words).rename_axis("Risk factor"),
+    "tab-models-mortality",
+    f"Hazard ratios for death, from {mortality.events:,} deaths among {mortality.n:,} "
+    "people. Each compares people of the same age. Age has no row, as it is the clock.",
+    columns={"hazard_ratio": "Hazard ratio", "lower": "95% from", "upper": "to"},
+)
+
+# %% [markdown]
+# The table cannot give anyone's risk: for that we need the baseline, and it is the baseline that suffers most when
+# delayed entry is forgotten. To see how much, fit the model again as if everyone had been watched from birth.
+
+# %%
+from_birth = riskval.fit_cox(people.assign(entry=0), formula, **clock)
+
+followed = people.query("entry < 95")
+right = mortality.predict_risk(followed, horizon=5)
+wrong = from_birth.predict_risk(followed, horizon=5)
+
+# %% tags=["hide-input"]
+from lifelines import KaplanMeierFitter
+
+
+def died_within_five(group):
+    curve = KaplanMeierFitter().fit(group.exit - group.entry, group.death)
+    return 1 - curve.predict(5)
+
+
+bands = followed.assign(right=right, wrong=wrong).groupby(followed.entry // 5)
+means = bands[["entry", "right", "wrong"]].mean()
+observed = [died_within_five(group) for _, group in bands]
+book.glue("right", right.mean(), ".1%")
+book.glue("wrong", wrong.mean(), ".1%")
+book.glue("observed", died_within_five(followed), ".1%")
+
+fig, ax = plt.subplots()
+ax.plot(
+    means.entry, observed, "o", color=book.COLOURS["case"], label="Observed", zorder=3
+)
+ax.plot(means.entry, means.right, color=black, label="Model with delayed entry")
+ax.plot(means.entry, means.wrong, "--", color=grey, label="Model that ignores entry")
+ax.set(xlabel="Age at entry (years)", ylabel="Death within five years", ylim=(0, None))
+ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+ax.legend()
+book.figure(
+    "fig-models-entry",
+    "Ignoring delayed entry credits people with years in which they could not have "
+    "died in the study, and makes the risks too low. The points are Kaplan–Meier "
+    "estimates, which allow for censoring, in five-year bands of age.",
+    alt="Five-year mortality climbs steeply with age. The model with delayed entry "
+    "follows the observed points, and the other runs below them.",
+)
+
+# %% tags=["remove-cell"]
+columns = people[["male", "entry", "exit", "death"]].round(6)
+beta, risk = cox_by_hand(*columns.to_numpy().T)
+by_sex = riskval.fit_cox(columns, "male", **clock, ties="breslow")
+man = pd.DataFrame({"entry": [70], "male": 1})
+assert np.allclose([*by_sex.params, *by_sex.predict_risk(man)], [beta, risk(70, 5, 1)])
+book.glue("youngest", mortality.span[0], 0)
+book.glue("oldest", mortality.span[1], 0)
+
+# %% [markdown]
+# Among those who entered before 95, {eval}`book.n.observed` died within five years. The model's mean risk is
+# {eval}`book.n.right`, and without delayed entry it is {eval}`book.n.wrong`.
+#
+# :::{warning}
+# The baseline knows only the ages that the study saw, here {eval}`book.n.youngest` to {eval}`book.n.oldest`.
+# Outside them it has no steps, so {eq}`eq-models-risk` would call a 40-year-old immortal. `predict_risk` refuses
+# a window that lies more than a tenth outside those ages, unless you pass `extrapolate=True`.
+# :::
+#
+# The risk also rests on two assumptions. The hazards must be proportional. And entry and censoring must say
+# nothing about a person's hazard beyond what age and the risk factors say. For an outcome other than death, people
+# may die first; [absolute risk](#ch-absolute-risk) allows for that.
+#
+# ## Choosing terms, and a first honest test
+#
+# More terms always fit better. The Bayesian information criterion, $\text{BIC} = -2 \log L + p \log n$, charges
+# $\log n$ for each of the $p$ coefficients, where for a Cox model $n$ counts the events.
+# {py:class}`riskval.Stepwise` stands wherever a formula does. It starts from the main effects, and adds or drops
+# the term or two-way interaction that lowers BIC most, until none does.
+
+# %%
+searched = riskval.fit_cox(people, riskval.Stepwise(formula), **clock)
+print(searched.formula)
+
+# %% [markdown]
+# Even so, a model flatters itself on its own data. **Cross-validation** splits the cohort into five *folds* with
+# equal shares of the cases, and predicts each fold from a model fitted to the other four. To see why it matters,
+# take only 200 of the biopsied men, and give them twenty risk factors that are pure noise. We do this twenty
+# times, so that the picture does not depend on one lucky sample.
+
+# %%
+random = np.random.default_rng(1)
+noise = [f"noise{k}" for k in range(20)]
+terms = " + ".join(["log2(psa)", *noise])
+
+samples = []
+for _ in range(20):
+    few = biopsied.sample(200, random_state=random)
+    few[noise] = random.normal(size=(200, 20))
+    own = riskval.fit_logistic(few, terms, outcome="cancer").predict_risk(few)
+    unseen = riskval.cross_validate(riskval.fit_logistic, few, terms, outcome="cancer")
+    samples.append(few.assign(own=own, unseen=unseen))
+
+# %% tags=["hide-input"]
+pooled = pd.concat(samples, ignore_index=True)
+fig, ax = plt.subplots(figsize=(5.2, 4.4))
+ax.axline((0, 0), slope=1, color=grey, ls="--", lw=1)
+for column, words, style in [
+    ("own", "On its own data", {"color": black, "marker": "o"}),
+    ("unseen", "Cross-validated", {"color": book.COLOURS["validation"], "marker": "s"}),
+]:
+    eighths = pooled.groupby(pd.qcut(pooled[column], 8, labels=False))
+    ax.plot(eighths[column].mean(), eighths.cancer.mean(), label=words, **style)
+ax.set(xlabel="Predicted risk", ylabel="Cancer on biopsy", xlim=(0, 1), ylim=(0, 1))
+for axis in (ax.xaxis, ax.yaxis):
+    axis.set_major_formatter(PercentFormatter(1, 0))
+ax.legend()
+book.figure(
+    "fig-models-overfitting",
+    "A model full of noise looks right on the men it was fitted to. For men it has "
+    "not seen, its high risks are too high and its low risks too low. Each point is "
+    "an eighth of the synthetic men, pooled over the twenty samples.",
+    alt="Observed against predicted risk. The line for the model's own data follows "
+    "the diagonal; the cross-validated line is much flatter.",
+)
+
+# %% [markdown]
+# {py:func}`riskval.cross_validate` takes `fit_cox` as well, and repeats any search within each fold. This is
+# *internal* validation: it tests the model on new people from the same source. It cannot tell how the model will
+# do in another clinic, with other patients and other habits of diagnosis.
+#
+# ## What the model hands on
+#
+# From here on, someone else has fitted the model, and we are handed its risks. Our twelve men get theirs from a
+# model of another cohort, which we call the **training cohort**. They themselves are the **validation cohort**.
+
+# %% tags=["hide-input"]
+toy.mass_plot(twelve.assign(case=twelve.disease, control=1 - twelve.disease))
+book.figure(
+    "fig-models-twelve",
+    "All that validation sees of a model: each man's risk, and whether he turned out "
+    "to be a case, with cancer, or a control, without.",
+    alt="Twelve lettered dots along an axis of risk, six in a row of cases and six in "
+    "a row of controls. The cases lie further right, but the rows overlap.",
+)
+
+# %% [markdown]
+# Are these risks of the right size? Do they put the cases above the controls? Those are the two questions of
+# [the next chapter](#ch-calibration-discrimination).
+#
+# ## What to remember
+#
+# - A risk model gives each person one probability. Always ask: of what, and by when?
+# - A Cox model compares each case with the people still at risk. On the age scale, those are the people with
+#   entry $< t \le$ exit.
+# - Hazard ratios are not risks. A risk needs the baseline hazard over the person's own window of ages.
+# - A model always looks good on its own data. Cross-validation removes that flattery, but not the difference
+#   between one population and another.
+#
+# ## Exercises
+
+# %% [markdown]
+# ### Exercise: One more case
+#
+# Suppose that man 8, who has a family history, is diagnosed at 69 instead of being censored. Write down the new
+# partial likelihood and find the hazard ratio. Check it with `fit_cox`.
+
+# %% [markdown]
+# **Solution.** Men 7 and 8 are at risk at 69, so $L$ gains the factor $\theta/(1 + \theta)$, and is proportional to
+# $\theta^3/(1 + \theta)^5$. The derivative of its logarithm is $3/\theta - 5/(1 + \theta)$, which is zero at
+# $\theta = 3/2$.
+
+# %%
+changed = eight.assign(cancer=[1, 1, 0, 0, 1, 1, 0, 1])
+refit = riskval.fit_cox(
+    changed, "family", entry="entry", time="exit", outcome="cancer", ties="breslow"
+)
+print(f"Hazard ratio {np.exp(refit.params['family']):.3f}")
+
+# %% [markdown]
+# ### Exercise: A hazard ratio is not a risk ratio
+#
+# Take a woman and a man with both light chains at 1.5 and no gammopathy. Compute their five-year risks of death at
+# 55, 75 and 95. Why does the ratio of their risks change, when the hazard ratio does not?
+
+# %% [markdown]
+# **Solution.** A risk is $1 - e^{-H}$. That is nearly $H$ while $H$ is small, so the two ratios agree in the young.
+# But a risk cannot pass 1, so in the old the ratio of risks shrinks towards 1.
+
+# %%
+pair = pd.DataFrame({"male": [0, 1], "mgus": 0})
+pair["log_kappa"] = pair["log_lambda"] = np.log(1.5)
+print(f"Hazard ratio {np.exp(mortality.params['male']):.2f}")
+for age in (55, 75, 95):
+    hers, his = mortality.predict_risk(pair.assign(entry=age), horizon=5)
+    print(f"At {age}: woman {hers:.1%}, man {his:.1%}, ratio {his / hers:.2f}")
+
+# %% [markdown]
+# ### Exercise: Change the clock
+#
+# Fit the mortality model on time since entry, first without age and then with age as a risk factor. What happens
+# to the hazard ratio for men, and why?
+
+# %% [markdown]
+# **Solution.** Without age, men look no worse off than women, because the men of this cohort are younger. With
+# age in the formula the ratio comes close to that on the age scale, but now we have had to assume a shape for the
+# effect of age.
+
+# %%
+on_study = people.eval("years = exit - entry")
+for words, terms in [("without age", formula), ("with age", f"{formula} + entry")]:
+    fit = riskval.fit_cox(on_study, terms, time="years", outcome="death")
+    print(f"Time since entry, {words}: {np.exp(fit.params['male']):.2f}")
+print(f"Age scale: {np.exp(mortality.params['male']):.2f}")
+women, men = people.groupby("male").entry.mean()
+print(f"Mean age at entry: women {women:.1f}, men {men:.1f}")
+
+# %% [markdown]
+# ### Exercise: A useless model that adds up
+#
+# Fit a logistic model to the last 200 men, `few`, with the noise factors alone. How many cases does it predict among
+# them? What does that say about the model?
+
+# %% [markdown]
+# **Solution.** Exactly as many as there are, by {eq}`eq-models-score`. It says nothing at all: this model knows
+# nothing about cancer.
+
+# %%
+useless = riskval.fit_logistic(few, " + ".join(noise), outcome="cancer")
+print(f"Predicted {useless.predict_risk(few).sum():.3f}, found {few.cancer.sum():.0f}")
