@@ -128,7 +128,7 @@ def _score_change(
             s = t[i] * t[i]
             top = t[i] * (_f(8648640) + s * (_f(277200) + s * (_f(1512) + s)))
             bottom = _f(17297280) + s * (_f(1995840) + s * (_f(25200) + s * _f(56)))
-            too_far += row_curvature[i] if s > _f(16) else _f(0)
+            too_far += row_curvature[i] * _f(s > _f(16))
             t[i] = row_curvature[i] * top / (bottom + row_tilt[i] * top)
         _add_products(x, t, out)
     return bool(too_far == 0)
