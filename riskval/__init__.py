@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from riskval.adjust.verification import Known, PerVisit, TimeToVerification, Verification
     from riskval.errors import InputError
     from riskval.inference.bootstrap import Bootstrap
+    from riskval.inputs.files import read_table
     from riskval.models.absolute_risk import AbsoluteRisk, attributable_risk
     from riskval.models.cross_validation import cross_validate, stratified_folds
     from riskval.models.risk_models import fit_cox, fit_logistic
@@ -30,6 +31,7 @@ _HOMES = {
     "screen": ["screening"],
     "result": ["Result"],
     "errors": ["InputError"],
+    "inputs.files": ["read_table"],
     "adjust.selection": ["Selection"],
     "adjust.summary": ["Summary"],
     "adjust.verification": ["Verification", "Known", "PerVisit", "TimeToVerification"],

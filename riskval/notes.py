@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from riskval.adjust.censoring import Truncate, Unknown
+from riskval.adjust.censoring import IPCW, Truncate, Unknown
+from riskval.adjust.practice import LogisticPractice
 from riskval.inference.bootstrap import MOST_FAILED, Resampled
 from riskval.inference.estimates import Estimates, Key, on_edge, out_of_range
 from riskval.inputs.cohort import MissingValues, listed
@@ -53,6 +54,12 @@ def on_methods(plan: Plan) -> Iterator[str]:
         yield "Truncation inflates the AUC, because early censoring makes a non-case look low-risk." + (
             " The risks given are taken to end at each censored person's last time." if given else ""
         )
+    if _corrects_censoring_twice(plan):
+        yield (
+            "Under this censoring method a logistic verification model is fitted on everyone, as in Chen (2022). It "
+            "mistakes drop-out for a practice of not verifying, which biases the verification adjustment where many "
+            "are censored. IPCW(), or a TimeToVerification model, does not."
+        )
     if (training := analysis.samples.get("training")) and training.everyone.rankings:
         if lacking := [column for column in settings.by if column not in training.cohort]:
             yield f"The training cohort has no column {listed(lacking)}, and so no values for those subgroups."
@@ -77,6 +84,12 @@ def on_methods(plan: Plan) -> Iterator[str]:
                     f"{certain:,} risks of {model!r} in the {sample.cohort.name} are exactly 0 or 1. They have no "
                     "logit, so the calibration intercept and slope leave them out; the other metrics keep them."
                 )
+
+
+def _corrects_censoring_twice(plan: Plan) -> bool:
+    follow_up, correctors = plan.settings.follow_up, plan.analysis.correctors.values()
+    logistic = any(type(fit) is LogisticPractice for corrector in correctors for fit in corrector.practices.values())
+    return logistic and follow_up is not None and not isinstance(follow_up.censoring, IPCW)
 
 
 def apparent_models(plan: Plan) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from riskval.chain import Tails, Values, running_product, take
 from riskval.errors import InputError
 from riskval.inputs.cohort import Cohort
+from riskval.inputs.limits import MAX_KERNEL_STEPS
 from riskval.metrics import Ranking
 from riskval.models.repeated_cox import RepeatedCox
 from riskval.models.stepwise import Stepwise
@@ -187,8 +188,14 @@ class CoxWeights(Observed):
 class KernelOutcomes(Observed):
     """The outcome's conditional expectation, given the risk and the follow-up so far."""
 
-    def __init__(self, outcomes: Outcomes, bandwidth: float) -> None:
+    def __init__(self, outcomes: Outcomes, time: np.ndarray, bandwidth: float) -> None:
         self.outcomes, self.bandwidth = outcomes, bandwidth
+        censored, times = outcomes.censored.sum(), len(np.unique(time[outcomes.cause > 0]))
+        if censored * times > MAX_KERNEL_STEPS:
+            raise InputError(
+                f"The kernel method would follow {censored:,} censored people over {times:,} distinct event times, "
+                f"and the limit on their product is {MAX_KERNEL_STEPS:,}. Round the times to days, or use IPCW()."
+            )
 
     def cases(self, mass: Values, ranking: Ranking) -> np.ndarray:
         from riskval.adjust.kernel import kernel_outcome  # only this method pays for the compiler's import
@@ -206,7 +213,7 @@ def censoring_of(follow_up: FollowUp | None, outcomes: Outcomes, cohort: Cohort)
     if not outcomes.reaches_horizon:
         return Unknown(outcomes)
     if isinstance(method, Kernel):
-        return KernelOutcomes(outcomes, method.bandwidth)
+        return KernelOutcomes(outcomes, outcomes.time, method.bandwidth)
     if method.model is None:
         return KaplanMeierWeights(outcomes, outcomes.time)
     return CoxWeights(outcomes, outcomes.time, method.model, cohort)

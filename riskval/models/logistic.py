@@ -34,6 +34,8 @@ class Logistic:
     """
 
     solution: newton.Solution
+    start: np.ndarray | None = None
+    """Coefficients to start the whole data's fit from, such as those of a simulation's previous repetition."""
 
     def __init__(
         self,
@@ -67,7 +69,7 @@ class Logistic:
         """
         if plain(mass).ndim > 1:
             return self._fit_block(mass, successes, finite)
-        self.solution, self.used, self.path = self._solve(plain(mass), plain(successes))
+        self.solution, self.used, self.path = self._solve(plain(mass), plain(successes), self.start)
         self.__dict__.pop("_refit", None)
         fit, used, x, coefficients = self.solution, self.used, self.x, np.zeros(len(self.x))
         coefficients[used] = fit.estimate(finite)
