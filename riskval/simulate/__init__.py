@@ -5,6 +5,7 @@
 
 from riskval.simulate.datasets import NAMES, SEED, generate, load
 from riskval.simulate.processing import Cohort, scenario1, scenario2, scenario2_visits
+from riskval.simulate.study import Study
 from riskval.simulate.study_scenarios import SCENARIOS, WEIGHT_MODELS, Scenario, quadratic
 from riskval.simulate.trial_settings import BIOLOGY, PLCO, PSA_FLOOR, SELECT, Biology, BiopsyRule, Gaps, Trial
 from riskval.simulate.trials import TrialData, simulate_trial
@@ -23,6 +24,7 @@ __all__ = [
     "Cohort",
     "Gaps",
     "Scenario",
+    "Study",
     "Trial",
     "TrialData",
     "generate",
