@@ -69,10 +69,11 @@ book.figure(
 # book is about what that choice does.
 #
 # To see where such numbers come from, let $D_i$ be 1 if man $i$ has cancer and 0 if not,
-# and let $x_i$ hold a 1 followed by his risk factors. The model is [Chen's eq. 1.1](#ledger-eq-1-1):
+# and let $x_i$ hold a 1 followed by his risk factors. His risk is $r_i = P(D_i = 1 \mid x_i)$, and the model is
+# [Chen's eq. 1.1](#ledger-eq-1-1):
 #
 # $$
-# \log \frac{r_i}{1 - r_i} = x_i'\beta, \qquad r_i = P(D_i = 1 \mid x_i).
+# \log \frac{r_i}{1 - r_i} = x_i'\beta.
 # $$ (eq-models-logistic)
 #
 # The likelihood is $\prod_i r_i^{D_i}(1 - r_i)^{1 - D_i}$. Setting the derivative of its logarithm to zero gives
@@ -141,7 +142,7 @@ book.record("models-logistic")
 # share is diagnosed in the next instant? If $T$ is the time of diagnosis, that rate is the **hazard**,
 #
 # $$
-# h(t) = \lim_{\Delta \to 0} \frac{P(T \le t + \Delta \mid T > t)}{\Delta}.
+# h(t) = \frac{P(T \le t + dt \mid T > t)}{dt}.
 # $$ (eq-models-hazard)
 #
 # Hazards add up to the cumulative hazard $H(t) = \int_0^t h(u)\,du$, and the chance of staying healthy beyond $t$
@@ -246,7 +247,10 @@ book.figure(
 # $\tau$ years, the **horizon**, uses only the hazard [in his own window](#ledger-section-4-4):
 #
 # $$
-# r = 1 - \exp\left[-\{\hat H_0(a + \tau) - \hat H_0(a)\}\, e^{x'\hat\beta}\right].
+# \begin{aligned}
+# r &= 1 - \exp\bigl(-\Delta\, e^{x'\hat\beta}\bigr), \\
+# \Delta &= \hat H_0(a + \tau) - \hat H_0(a).
+# \end{aligned}
 # $$ (eq-models-risk)
 #
 # From 60 to 65 that is $1 - e^{-0.5}$. Here are the three steps in NumPy, for one risk factor.
@@ -295,7 +299,7 @@ book.record(dict.fromkeys(f"models-{step}" for step in steps))
 # :::{dropdown} What about the ties?
 # Men 1 and 2 are diagnosed at the same age, and we set each against the whole risk set. That is Breslow's rule. But
 # one of them was surely first, and had left the risk set when the other's turn came. Efron's rule allows for
-# this: for the second case it takes away half of each of the two men, so the hazard at 62 is $1/4 + 1/3$. It is
+# this: for the second case it takes away half of each of the two men, so the hazard at 62 is $1/4 + 1/3$ and not $2/4$. It is
 # the default, here as in R. With ages measured in days, ties are few and the two rules all but coincide.
 # :::
 #
@@ -405,9 +409,11 @@ searched = riskval.fit_cox(people, riskval.Stepwise(formula), **clock)
 print(searched.formula)
 
 # %% [markdown]
+# Here it has dropped the gammopathy, and added an interaction of the two light chains.
+#
 # Even so, a model flatters itself on its own data. **Cross-validation** splits the cohort into five *folds* with
 # equal shares of the cases, and predicts each fold from a model fitted to the other four. To see why it matters,
-# take only 200 of the biopsied men, and give them twenty risk factors that are pure noise. We do this twenty
+# take only 200 of the biopsied men, and give them twenty risk factors that are pure noise. We do this ten
 # times, so that the picture does not depend on one lucky sample.
 
 # %%
@@ -416,7 +422,7 @@ noise = [f"noise{k}" for k in range(20)]
 terms = " + ".join(["log2(psa)", *noise])
 
 samples = []
-for _ in range(20):
+for _ in range(10):
     few = biopsied.sample(200, random_state=random)
     few[noise] = random.normal(size=(200, 20))
     own = riskval.fit_logistic(few, terms, outcome="cancer").predict_risk(few)
@@ -441,7 +447,7 @@ book.figure(
     "fig-models-overfitting",
     "A model full of noise looks right on the men it was fitted to. For men it has "
     "not seen, its high risks are too high and its low risks too low. Each point is "
-    "an eighth of the synthetic men, pooled over the twenty samples.",
+    "an eighth of the synthetic men, pooled over the ten samples.",
     alt="Observed against predicted risk. The line for the model's own data follows "
     "the diagonal; the cross-validated line is much flatter.",
 )
@@ -457,7 +463,8 @@ book.figure(
 # model of another cohort, which we call the **training cohort**. They themselves are the **validation cohort**.
 
 # %% tags=["hide-input"]
-toy.mass_plot(twelve.assign(case=twelve.disease, control=1 - twelve.disease))
+ax = toy.mass_plot(twelve.assign(case=twelve.disease, control=1 - twelve.disease))
+ax.set_yticks([0, 1], ["Control", "Case"])
 book.figure(
     "fig-models-twelve",
     "All that validation sees of a model: each man's risk, and whether he turned out "
@@ -494,9 +501,8 @@ book.figure(
 
 # %%
 changed = eight.assign(cancer=[1, 1, 0, 0, 1, 1, 0, 1])
-refit = riskval.fit_cox(
-    changed, "family", entry="entry", time="exit", outcome="cancer", ties="breslow"
-)
+ages = {"entry": "entry", "time": "exit", "outcome": "cancer"}
+refit = riskval.fit_cox(changed, "family", **ages, ties="breslow")
 print(f"Hazard ratio {np.exp(refit.params['family']):.3f}")
 
 # %% [markdown]

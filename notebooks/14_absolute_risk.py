@@ -7,7 +7,7 @@
 # whether something else ends her life first.
 #
 # After this chapter you can build that answer from published relative risks and a registry's rates, as
-# {cite:t}`pfeiffer2013` does, and check it in a cohort. You need the hazard, from
+# {cite:t}`pfeiffer2013` does in the talk that this part follows, and check it in a cohort. You need the hazard, from
 # [the first chapter](#ch-risk-models).
 #
 # :::{warning}
@@ -30,7 +30,6 @@ from riskval.book import datasets, nurses
 book.style()
 CANCERS = ["breast", "endometrial"]
 
-# %% tags=["hide-input"]
 registry = nurses.RATES.rename(columns={"breast": "incidence"})
 years = np.linspace(0, 40, 161)
 
@@ -82,8 +81,8 @@ cases = reaching * (1 - staying) * cancer / total
 
 # %% tags=["hide-input"]
 ignoring = 1 - np.exp(-5 * cancer.sum())
-book.glue("by_hand", cases.sum(), ".1%")
-book.glue("ignoring", ignoring, ".1%")
+book.glue("by_hand", cases.sum(), ".2%")
+book.glue("ignoring", ignoring, ".2%")
 fates = {
     "Start the band": reaching,
     "Get cancer": cases,
@@ -106,8 +105,8 @@ book.table(
 #
 # $$
 # \begin{aligned}
-# r(x, a, \tau) &= \int_a^{a+\tau} h(t, x)\, S(t)\, dt, \\
-# S(t) &= \exp\left[-\int_a^t \{h(u, x) + m(u)\}\, du\right].
+# r &= \int_a^{a+\tau} h(t, x)\, S(t)\, dt, \\
+# S(t) &= e^{-\int_a^t \{h(u, x) + m(u)\}\, du}.
 # \end{aligned}
 # $$ (eq-absolute-risk)
 #
@@ -159,7 +158,10 @@ book.record("abs-formula")
 # There are two ways to find the missing factor:
 #
 # $$
-# 1 - \mathit{AR} = \frac{1}{E[\mathit{rr}]} = E\left[\frac{1}{\mathit{rr}} \,\middle|\, \text{case}\right].
+# \begin{aligned}
+# 1 - \mathit{AR} &= 1 / E[\mathit{rr}] \\
+# &= E[1/\mathit{rr} \mid \text{case}].
+# \end{aligned}
 # $$ (eq-absolute-attributable)
 #
 # The second holds because a woman turns up among the cases in proportion to her $\mathit{rr}$, and dividing by
@@ -208,7 +210,7 @@ book.table(
 )
 
 # %% [markdown]
-# With a table of rates and a survey of the population, the breast cancer model takes three lines.
+# With a table of rates, `registry`, and a survey of the population, the breast cancer model takes three lines.
 # `nurses.model` builds either model in this way.
 
 # %%
@@ -450,7 +452,7 @@ book.figure(
 # The [AUC](#ledger-slide-discrimination), $P(r_{Y=1} > r_{Y=0})$, is the chance that a case had a higher risk
 # than a non-case. Here it is {eval}`book.n.breast_auc` for breast cancer and {eval}`book.n.endometrial_auc` for
 # endometrial cancer. The real models reached only {eval}`book.n.breast_talk_auc` and
-# {eval}`book.n.endometrial_talk_auc`; ours have it easy, since their cohorts obey their relative risks exactly.
+# {eval}`book.n.endometrial_talk_auc`; our illustrative inputs were not tuned to those values.
 # There as here, the model that is worse calibrated ranks women better. Whether either ranks them well enough to guide a
 # screening programme is [the next chapter's question](#ch-whom-to-screen).
 #
@@ -462,7 +464,7 @@ book.figure(
 # $S$ is a product of one minus each total jump, and the integral is a sum.
 #
 # Here are real data: Mayo Clinic patients with a monoclonal gammopathy, a blood disorder of later life that
-# sometimes progresses to a malignancy ({cite:t}`kyle2002`, through R's `survival` package).
+# sometimes progresses to a malignancy {cite:p}`kyle2002`. The data come with R's `survival` package.
 
 # %%
 patients = datasets.mgus2().eval("years = time / 12")
@@ -548,7 +550,8 @@ for words, model in [("With AR", breast), ("Without", wrong)]:
 
 # %%
 women = cohorts["breast"]
-for words, kept in [("Everyone", women), ("Deaths dropped", women.query("event != 2"))]:
+no_deaths = women.query("event != 2")
+for words, kept in [("Everyone", women), ("Deaths dropped", no_deaths)]:
     ratio = expected_over_observed(kept.risk.sum(), kept.cancer.sum())
     print(f"{words}: E/O {book.interval(*ratio, 2)}")
 
