@@ -148,11 +148,10 @@ def fit_logistic(data: pd.DataFrame, formula: str | Stepwise, *, outcome: str, e
     design, mass = design_of(formula, cohort), np.ones(len(cohort))
     model = Logistic.of(formula, design)
     model.fit(mass, case)
+    table = model.table()
     if path := model.path:
         design = Design(chosen_formula(design, path), cohort)
-        model = Logistic(design.matrix, design.names)
-        model.fit(mass, case)
-    table = model.table()
+        table = table.loc[["Intercept", *design.names]]
     check_terms(table, model.solution.converged, searched=bool(path))
     return LogisticModel(design, table, path_table(path), len(cohort), int(case.sum()))
 

@@ -97,6 +97,13 @@ class TestBothKinds:
         assert_allclose(model.predict_risk(odd.drop(columns=["C", "stage"]))[::-1], expected)
         pd.testing.assert_frame_equal(odd, before)
 
+    def test_a_search_predicts_like_a_fit_of_the_formula_that_it_chose(self, fit, settings):
+        data = cohort(2000)
+        data["x"] *= data["stage"].map({"a": 1, "b": -1, "c": 1})
+        searched = fit(data, Stepwise("noise + C(stage) + x"), **settings)
+        assert searched.formula == "C(stage) + x + C(stage):x"
+        assert_allclose(searched.predict_risk(data), fit(data, searched.formula, **settings).predict_risk(data))
+
     def test_knots_and_levels_are_those_of_the_fit_and_survive_pickling(self, fit, settings):
         data = cohort()
         model = fit(data, "bs(x, df=4) + stage", **settings)
