@@ -1,0 +1,37 @@
+"""The ``riskval`` command. Results go to standard output; notes, progress and errors to standard error."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from logging.handlers import BufferingHandler
+
+from riskval.cli.options import parse
+from riskval.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status: 0, or 2 for bad input."""
+    options = parse(arguments)
+    # Imported late, so that --help and a mistyped option do not wait for pandas.
+    from riskval.cli import commands, output
+
+    # What reading the files and fitting the model have to say joins the result's own notes.
+    log, heard = logging.getLogger("riskval"), BufferingHandler(sys.maxsize)
+    log.addHandler(heard)
+    try:
+        result = getattr(commands, options.command)(options)
+        output.write(result, options, [record.getMessage() for record in heard.buffer])
+    except InputError as error:
+        print(f"riskval {options.command}: error: {output.in_options(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # As after `| head`. Python would flush, and fail again, on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(heard)
+    return 0

@@ -1,0 +1,139 @@
+"""From options to the calls of ``validate`` and ``screening``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+import riskval
+from riskval.cli.fit import fit_risk_model, formula, variables
+from riskval.errors import InputError
+from riskval.inputs.files import read_table
+from riskval.plan import Settings
+
+
+def validate(o: Namespace) -> riskval.Result:
+    """Run ``riskval validate``."""
+    summary, follow_up = _summary(o), _follow_up(o)
+    models = [o.training_verification_model, o.validation_verification_model, *[o.verification_model] * (not o.visits)]
+    columns = [
+        *_columns(o),
+        *(o.out_of_fold or ()),
+        *(summary.means if summary else ()),
+        *(o.verification, o.verification_time, o.time, o.entry, o.visits and (o.id or "id")),
+        *(o.known_probability, o.training_known_probability, o.validation_known_probability),
+        *variables(o.selection, o.disease_model, o.censoring_model, o.fit_logistic, o.fit_cox, *models),
+    ]
+    validation = _read(o, o.file, o.sheet, columns)
+    training = _read(o, o.training, o.training_sheet, columns, like=validation) if o.training else summary
+    weighted = o.selection or summary
+    selection = riskval.Selection(formula(o.selection), **given(o, "overlap", "cap")) if weighted else None
+    verification = _verification(o, validation)
+    settings = Settings({}, [], selection=selection, verification=verification, follow_up=follow_up)
+    ci = _intervals(o, settings.needs_bootstrap)
+
+    risks: dict[str, Any] = {column: column for column in o.risk or ()}
+    out_of_fold: dict[str, Any] = dict(zip(risks, o.out_of_fold or (), strict=False))
+    if o.fit_logistic or o.fit_cox:
+        name = "fitted Cox" if o.fit_cox else "fitted logistic"
+        training, risks[name], held_out = fit_risk_model(o, training)
+        out_of_fold |= {} if held_out is None else {name: held_out}
+    return riskval.validate(
+        validation,
+        risk=risks,
+        training=training,
+        out_of_fold=out_of_fold or None,
+        selection=selection,
+        verification=verification,
+        follow_up=follow_up,
+        ci=ci,
+        **given(o, "outcome", "event", "weights", "by", "metrics", "thresholds", "level", "missing"),
+    )
+
+
+def screening(o: Namespace) -> riskval.Result:
+    """Run ``riskval screening``."""
+    ci = _intervals(o, needs_bootstrap=False)
+    names = "risk", "outcome", "event", "prevalence", "q", "p", "q_from", "p_from", "weights", "by", "level", "missing"
+    return riskval.screening(_read(o, o.file, o.sheet, _columns(o)), ci=ci, **given(o, *names))
+
+
+def given(o: Namespace, *names: str) -> dict[str, Any]:
+    """Those of some options that were given. The rest keep the defaults of the functions."""
+    return {name: getattr(o, name) for name in names if getattr(o, name) is not None}
+
+
+def _columns(o: Namespace) -> list[Any]:
+    return [*(o.risk or ()), o.outcome, o.weights, *(o.by or ())]
+
+
+def _read(o: Namespace, path: str, sheet: str | None, columns: list[Any], like: Any = None) -> pd.DataFrame:
+    settings = given(o, "encoding", "decimal", "exact_labels")
+    return read_table(path, filter(None, columns), like=like, sheet=sheet, **settings)
+
+
+def _intervals(o: Namespace, needs_bootstrap: bool) -> Any:
+    if o.seed is not None and o.seed < 0:
+        raise InputError(f"--seed is a whole number, 0 or more, not {o.seed}.")
+    if not o.no_intervals and (needs_bootstrap or o.bootstrap is not None):
+        settings = {"n": o.bootstrap, "seed": o.seed, "n_jobs": o.jobs}
+        return riskval.Bootstrap(**{name: value for name, value in settings.items() if value is not None})
+    if o.jobs is not None or (o.seed is not None and getattr(o, "folds", None) is None):
+        unused = "--seed" if o.jobs is None else "--jobs"
+        raise InputError(f"{unused} needs --bootstrap: nothing is resampled here.")
+    return None if o.no_intervals else "auto"
+
+
+def _summary(o: Namespace) -> riskval.Summary | None:
+    if o.summary_n is None:
+        return None
+    means, sds, shares = (_each_once(pairs or []) for pairs in (o.summary_mean, o.summary_sd, o.summary_share))
+    categories: dict[str, Any] = {}
+    for name, share in shares.items():
+        column, _, label = (part.strip() for part in name.partition("="))
+        if not label or column in means:
+            raise InputError(f"--summary-share takes a column that has no mean, a label and a share, not {name!r}.")
+        categories.setdefault(column, {})[label] = share
+    return riskval.Summary(o.summary_n, means | categories, sds)
+
+
+def _each_once(pairs: list[tuple[str, float]]) -> dict[str, float]:
+    names = [name for name, _ in pairs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"The baseline table gives {twice[0]!r} twice.")
+    return dict(pairs)
+
+
+def _follow_up(o: Namespace) -> riskval.FollowUp | None:
+    if not o.time:
+        return None
+    censoring: Any = riskval.IPCW(formula(o.censoring_model))
+    if o.censoring in ("kernel", "truncate"):
+        censoring = riskval.Kernel(o.bandwidth) if o.censoring == "kernel" else riskval.Truncate()
+    return riskval.FollowUp(o.time, o.horizon, o.competing or (), censoring)
+
+
+def _verification(o: Namespace, validation: pd.DataFrame) -> riskval.Verification | None:
+    if not o.verification:
+        return None
+
+    def practice(model: str | None, known: str | None) -> Any:
+        if model and o.verification_time:
+            return riskval.TimeToVerification(formula(model), o.verification_time)
+        return riskval.Known(known) if known else formula(model)
+
+    model = practice(o.verification_model, o.known_probability)
+    if o.training_verification_model or o.training_known_probability:
+        model = {
+            "training": practice(o.training_verification_model, o.training_known_probability),
+            "validation": practice(o.validation_verification_model, o.validation_known_probability),
+        }
+    if o.visits:
+        names = {"id": o.id or "id", "verified": o.visit_verified or o.verification, "time": o.visit_time or "time"}
+        columns = [*names.values(), *variables(o.verification_model)]
+        visits = _read(o, o.visits, o.visits_sheet, columns, like=validation)
+        training_visits = _read(o, o.training_visits, o.training_visits_sheet, columns, like=visits)
+        model = riskval.PerVisit(model, training_visits, visits, **names)
+    return riskval.Verification(o.verification, o.target, model, formula(o.disease_model))

@@ -1,0 +1,104 @@
+"""Formulas on the command line, and fitting the risk model on the training file."""
+
+from __future__ import annotations
+
+import logging
+import re
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import riskval
+from riskval.inputs.cohort import Cohort
+from riskval.inputs.formulas import Formula
+from riskval.inputs.outcomes import causes, indicator
+
+log = logging.getLogger("riskval")
+
+
+def formula(text: str | None) -> Any:
+    """A formula as it is, or the search that ``stepwise(...)``, ``forward(...)`` or ``backward(...)`` asks for."""
+    search = re.fullmatch(r"\s*(stepwise|forward|backward)\s*\((.*)\)\s*", text or "", re.DOTALL | re.IGNORECASE)
+    if not search:
+        return text
+    direction: Any = search[1].lower().replace("stepwise", "both")
+    return riskval.Stepwise(search[2], direction)
+
+
+def variables(*texts: str | None, columns: Any = ()) -> list[str]:
+    """The columns that some formulas name."""
+    models = [getattr(model, "model", model) for model in map(formula, filter(None, texts))]
+    # Before the file is read, a name of R's such as family.history is known only by its look.
+    dotted = re.findall(r"[^\W\d]\w*(?:\.\w+)+", " ".join(models))
+    return [name for model in models for name in Formula(model, [*columns, *dotted]).variables]
+
+
+@dataclass(frozen=True)
+class Extrapolating:
+    """A Cox model that may predict beyond the times that it saw."""
+
+    model: Any
+
+    def predict_risk(self, frame: pd.DataFrame, horizon: Any) -> np.ndarray:
+        return self.model.predict_risk(frame, horizon, extrapolate=True)
+
+
+def fit_risk_model(o: Namespace, training: Any) -> tuple[pd.DataFrame, Any, pd.Series | None]:
+    """The training rows that are complete, the model fitted on them, and its out-of-fold risks if asked for."""
+    for column in [o.verification, o.time, o.entry, *variables(o.fit_cox or o.fit_logistic, columns=training.columns)]:
+        training = _complete(training, column, o.missing) if column else training
+    training = _complete(training, o.outcome, o.missing, _verified(training, o))
+    model = _fit(training, o)
+    rows = "rows" if o.target in (None, "detected") else "verified rows"
+    log.warning(f"Fitted on the training cohort's {rows}: {model!r}")
+    held_out = None
+    if o.folds is not None:
+        horizon = o.horizon
+        if o.censoring == "truncate":
+            time = Cohort(training).numbers(o.time)
+            horizon = np.where(_causes(training, o) == 0, np.minimum(time, horizon), horizon)
+        settings = {"folds": o.folds, "seed": o.seed or 0, "horizon": horizon, "extrapolate": bool(o.extrapolate)}
+        held_out = riskval.cross_validate(_fit, training, o, outcome=o.outcome, **settings)
+    return training, Extrapolating(model) if o.extrapolate else model, held_out
+
+
+def _fit(training: pd.DataFrame, o: Namespace) -> Any:
+    """The model predicts the target: the unverified are non-cases under "detected", and otherwise unused."""
+    event, competing = o.event, o.competing or ()
+    if o.verification:
+        rows = _verified(training, o) | (o.target == "detected")
+        training = training.assign(**{o.outcome: _causes(training, o)})[rows]
+        event, competing = 1, range(2, 2 + len(competing))
+    if o.fit_logistic:
+        return riskval.fit_logistic(training, formula(o.fit_logistic), outcome=o.outcome, event=event)
+    end = o.time
+    if o.entry:
+        cohort, end = _cohort(training), f"{o.entry} + {o.time}"
+        training = training.assign(**{end: cohort.not_negative(o.entry) + cohort.not_negative(o.time)})
+    settings = {"entry": o.entry, "event": event, "competing": competing, "ties": o.ties or "efron"}
+    return riskval.fit_cox(training, formula(o.fit_cox), time=end, outcome=o.outcome, **settings)
+
+
+def _cohort(training: pd.DataFrame) -> Cohort:
+    return Cohort(training, "training cohort", can_drop=True)
+
+
+def _verified(training: pd.DataFrame, o: Namespace) -> np.ndarray:
+    return indicator(_cohort(training), o.verification) if o.verification else np.ones(len(training), bool)
+
+
+def _causes(training: pd.DataFrame, o: Namespace) -> np.ndarray:
+    return causes(_cohort(training), o.outcome, o.event, o.competing or (), _verified(training, o))
+
+
+def _complete(training: pd.DataFrame, column: str, missing: str | None, needed: Any = True) -> pd.DataFrame:
+    absent = _cohort(training).column(column).isna().to_numpy() & needed
+    if missing != "drop" or absent.all() or not absent.any():
+        _cohort(training).complete(column, needed)
+        return training
+    rows = "1 row" if absent.sum() == 1 else f"{absent.sum():,} rows"
+    log.warning(f"Dropped {rows} of the training cohort in which {column!r} is missing.")
+    return training[~absent]

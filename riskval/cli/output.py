@@ -1,0 +1,93 @@
+"""A result as a summary to read, as CSV or as JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import sys
+import textwrap
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from riskval import __version__, display
+from riskval.errors import InputError
+from riskval.result import Result
+
+TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
+    "estimates": lambda result: result.table,
+    "training": lambda result: result.training,
+    "model-differences": lambda result: result.differences("models"),
+    "adjustment-differences": lambda result: result.differences("adjustments"),
+    "odds-ratios": lambda result: result.odds_ratios,
+    "weights": lambda result: result.weights.reset_index(),
+}
+
+
+def write(result: Result, o: Namespace, earlier_notes: list[str]) -> None:
+    """Print the result, and write the report. Nothing is printed unless all of it can be."""
+    notes = [*result.left_out, *earlier_notes, *map(in_options, result.notes[len(result.left_out) :])]
+    verdict = None
+    if o.format == "json":
+        text = _json(result, verdict, notes)
+    elif o.format == "csv":
+        text = _table(result, o.show or "estimates").map(_inert).to_csv(index=False, lineterminator="\n")[:-1]
+    elif o.show not in (None, "estimates"):
+        text = _readable(_table(result, o.show))
+    else:
+        text = _summary(result, verdict)
+        notes = notes[len(result.left_out) :]
+    for note in notes:
+        lines = f"Note: {note}"
+        print(lines if "\n" in note else textwrap.fill(lines, 100, subsequent_indent="  "), file=sys.stderr)
+    # A label must not stop the run on a console that cannot show it.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def in_options(message: str) -> str:
+    """A message of the functions, with their arguments spelt as options."""
+    message = re.sub(r'\b\w+=(?:"\w+"|True)? \((--[\w ,-]+)\)', r"\1", message)
+    message = message.replace("extrapolate=True", "--extrapolate").replace(" as a data frame", "")
+    message = re.sub(r'\b(target|overlap)="(\w+)"', r"--\1 \2", message)
+    return re.sub(r"(?<= )(event|competing|training|outcome|prevalence|metrics|selection)=(?![\w-])", r"--\1", message)
+
+
+def _table(result: Result, name: str) -> pd.DataFrame:
+    table = TABLES[name](result)
+    if table.empty or list(table) == ["row"]:
+        raise InputError(f"--show {name}: this analysis has no such table.")
+    return table
+
+
+def _summary(result: Result, verdict: Any) -> str:
+    blocks = [display.text(result, notes=False)]
+    if len(result.models) > 1:
+        blocks.append(f"Paired differences between models\n{_readable(result.differences('models'))}")
+    return "\n\n".join([*blocks, *[str(verdict)] * (verdict is not None)])
+
+
+def _readable(table: pd.DataFrame) -> str:
+    return table.dropna(axis=1, how="all").to_string(index=False, na_rep="", float_format="{:.4g}".format)
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run a label that starts like a formula. An apostrophe keeps it text."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _json(result: Result, verdict: Any, notes: list[str]) -> str:
+    tables = {name.replace("-", "_"): _records(table(result)) for name, table in TABLES.items() if name != "weights"}
+    document = {"version": __version__, "summary": display.heading(result), "notes": notes, "verdict": verdict}
+    return json.dumps(document | tables, indent=2, allow_nan=False)
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """JSON has no NaN and no infinity."""
+    return [
+        {name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in row.items()}
+        for row in table.to_dict("records")
+    ]

@@ -1,0 +1,100 @@
+"""Options that contradict each other, or that would be ignored."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+INPUTS = ("file", "training", "visits", "training_visits")
+FITS = "--fit-logistic or --fit-cox"
+MODELS = "--verification-model or --training-verification-model or --validation-verification-model"
+OWN = {x: f"--{x}-verification-model or --{x}-known-probability" for x in ("training", "validation")}
+
+NEEDS = {
+    "validate": ["--outcome", f"--risk or {FITS}"],
+    "screening": ["--risk"],
+    "--event or --prevalence": ["--outcome"],
+    "--out-of-fold": ["--training", "--risk"],
+    "--selection": ["--training"],
+    "--overlap": ["--selection"],
+    "--cap": ["--selection or --summary-n"],
+    "--summary-n": ["--summary-mean or --summary-share"],
+    "--summary-mean or --summary-share": ["--summary-n"],
+    "--summary-sd": ["--summary-mean"],
+    "--verification": ["--target"],
+    f"--target or --verification-model or --known-probability or --disease-model or {OWN['validation']}": [
+        "--verification"
+    ],
+    OWN["training"]: ["--verification", "--training", OWN["validation"]],
+    OWN["validation"]: [OWN["training"]],
+    "--disease-model or --known-probability": ["--target disease"],
+    "--verification-time": [MODELS, "--time"],
+    "--visits": ["--training-visits", "--training", "--verification-model", "--target detected or --target verified"],
+    "--training-visits or --id or --visit-verified or --visits-sheet or --training-visits-sheet": ["--visits"],
+    "--visit-time": ["--visits", "--time"],
+    "--time": ["--horizon"],
+    "--horizon or --competing or --censoring or --censoring-model or --fit-cox": ["--time"],
+    "--censoring kernel": ["--bandwidth"],
+    "--bandwidth": ["--censoring kernel"],
+    f"{FITS} or --training-sheet or --oe-margin or --auc-margin or --show training": ["--training"],
+    "--entry or --ties or --extrapolate": ["--fit-cox"],
+    "--folds": [FITS],
+}
+"""Each option on the left needs every entry on the right."""
+
+EXCLUDES = [
+    ("--training or --selection", "--summary-n", "the baseline table stands for the training cohort"),
+    ("--verification-model", "--known-probability", "the chances are either fitted or known"),
+    *((*own.split(" or "), "the chances are either fitted or known") for own in OWN.values()),
+    ("--verification-model or --known-probability", OWN["training"], "give one for both cohorts, or one for each"),
+    ("--verification-time", "--visits", "the model is either of the time to verification or of each visit"),
+    ("--censoring-model", "--censoring kernel or --censoring truncate", "only inverse weights use that model"),
+    ("--competing", "--censoring truncate", "truncation cannot handle competing events"),
+    ("--fit-logistic", "--time", "a logistic model ignores follow-up, so use --fit-cox"),
+    (FITS, "--weights", "the fit takes no sampling weights, so fit the model elsewhere and give --risk"),
+    ("--no-intervals", "--bootstrap or --jobs or --level", "there would be nothing to use it for"),
+    ("--no-intervals", "--oe-margin or --auc-margin", "the verdict rests on intervals"),
+    ("--format csv", "--oe-margin or --auc-margin", "CSV has no verdict, unless you add --report"),
+    ("--format json", "--show", "JSON holds the tables together"),
+]
+
+
+def contradiction(options: dict[str, Any]) -> str | None:
+    """What is wrong with these options taken together, if anything."""
+    given = {options["command"]}
+    for name, value in options.items():
+        if value is not None:
+            flag = f"--{name.replace('_', '-')}"
+            if isinstance(value, str) and not value.strip():
+                return f"{flag.replace('--file', 'FILE')} is empty."
+            given |= {flag, f"{flag} {value}"}
+    if "--report" in given:
+        given.discard("--format csv")
+
+    def first(alternatives: str) -> str | None:
+        return next((option for option in alternatives.split(" or ") if option in given), None)
+
+    for one, other, why in EXCLUDES:
+        if first(one) and first(other):
+            return f"{first(one)} cannot go with {first(other)}: {why}."
+    for option, needs in NEEDS.items():
+        if first(option) and (lacking := [need for need in needs if not first(need)]):
+            return f"{first(option)} needs {', and '.join(lacking)}."
+    risks = options["risk"] or []
+    if len(set(risks)) < len(risks):
+        return "--risk names the same column twice."
+    if len(options.get("out_of_fold") or risks) != len(risks):
+        return "Give one --out-of-fold for each --risk, in the same order."
+    return _unwritable(Path(options["report"]).expanduser(), options) if "--report" in given else None
+
+
+def _unwritable(report: Path, options: dict[str, Any]) -> str | None:
+    """Found now, this does not cost the time of the analysis."""
+    inputs = [Path(options[name]).expanduser() for name in INPUTS if options.get(name)]
+    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
+        return f"--report would overwrite the input file {report}. Choose another name."
+    if report.is_dir() or report.suffix.lower() not in (".html", ".htm"):
+        return f"--report takes the name of an HTML file, such as report.html, not {report}."
+    if not report.parent.is_dir():
+        return f"--report cannot be written: there is no folder {report.parent}."
+    return None

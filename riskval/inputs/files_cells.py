@@ -1,0 +1,200 @@
+"""From a file's cells to numbers, labels and missing values. The work is done once per distinct cell."""
+
+from __future__ import annotations
+
+import logging
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskval.errors import InputError
+from riskval.inputs.cohort import listed
+
+log = logging.getLogger("riskval")
+
+MISSING = ["", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
+OTHER_MARK = {".": ",", ",": "."}
+GROUPING = " '’\u00a0\u202f"
+NUMBER = {
+    mark: rf"^[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{GROUPING}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:[eE][-+]?\d+|[ \x{a0}]?%)?$"
+    for mark, other in OTHER_MARK.items()
+}
+"""A number with each decimal mark, and perhaps with thousands marked, an exponent or a percent sign."""
+
+GENOTYPE = re.compile(r"(?:([a-hj-z])/?\1)+")
+"""Pairs of letters, as in Aa or AaBb, where capitals carry the meaning. II is a stage."""
+
+
+def tidy(text: object) -> str:
+    """Text without stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).replace("\ufeff", "").replace("\u200b", "").split())
+
+
+def key(text: object) -> str:
+    """What is left of a name or a label without stray spaces and capitals."""
+    return tidy(text).casefold()
+
+
+class Cells:
+    """A column of text, as its distinct values and a code for each row.
+
+    Attributes
+    ----------
+    marks
+        The decimal marks under which every value is a number.
+    """
+
+    def __init__(self, column: pd.Series) -> None:
+        text = column if isinstance(column.dtype, pd.ArrowDtype) else column.astype("string[pyarrow]")
+        self.codes, distinct = pd.factorize(text)
+        self.name, self.index = column.name, column.index
+        values = pc.utf8_trim_whitespace(pa.chunked_array(pa.array(distinct.array)).combine_chunks().cast(pa.string()))
+        if pc.any(pc.starts_with(values, '"')).as_py():  # A space before a quotation mark hides it from the parser.
+            values = pc.replace_substring_regex(values, r'^"\s*(.*?)\s*"$', r"\1")
+        self.values = pc.if_else(pc.is_in(values, pa.array(MISSING)), None, values)
+        self.marks = [mark for mark in NUMBER if self._all(NUMBER[mark])]
+
+    def _all(self, pattern: str) -> bool:
+        # The first few settle most columns.
+        parts = self.values[:100], self.values[100:]
+        return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in parts)
+
+    def first(self, which: pa.Array) -> str:
+        """The first of some distinct values, and its row, for a message."""
+        at = pc.index(which, True).as_py()
+        return f"{self.values[at].as_py()!r} in row {self.index[np.argmax(self.codes == at)]}"
+
+    def numbers(self, mark: str) -> np.ndarray:
+        """The column as integers if it can be, and otherwise as floats."""
+        text = self.values
+        for old, new in ((OTHER_MARK[mark], ""), (mark, ".")) if mark == "," else ():
+            text = pc.replace_substring(text, old, new)
+        try:
+            numbers = text.cast(pa.float64())
+        except pa.ArrowInvalid:
+            text = pc.replace_substring_regex(text, f"[,{GROUPING}]", "")
+            text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "%", "e-2")
+            numbers = text.cast(pa.float64())
+        if self._all(r"^-?\d{1,18}$"):
+            numbers = text.cast(pa.int64())
+        return self._by_row(numbers.to_numpy(zero_copy_only=False))
+
+    def labels(self) -> np.ndarray:
+        """The column as text, or as booleans if it is all TRUE and FALSE."""
+        if self._all("(?i)^(true|false)$"):
+            return self._by_row(pc.equal(pc.utf8_lower(self.values), "true").to_numpy(zero_copy_only=False))
+        text = self.values
+        # Among decimal commas, let a later message point at the one "unknown", and not at all the numbers.
+        commas = pc.and_not(*(pc.match_substring_regex(text, NUMBER[mark]) for mark in ",."))
+        if (pc.mean(commas).as_py() or 0) > 0.5:
+            text = pc.if_else(commas, pc.replace_substring(text, ",", "."), text)
+        labels = text.to_numpy(zero_copy_only=False)
+        labels[pd.isna(labels)] = np.nan
+        return self._by_row(labels)
+
+    def _by_row(self, distinct: np.ndarray) -> np.ndarray:
+        return pd.api.extensions.take(distinct, self.codes, allow_fill=True)
+
+
+def typed(
+    cells: pd.DataFrame, wanted: Sequence[str], decimal: str | None, points_are_decimal: bool, source: str
+) -> pd.DataFrame:
+    """The table with numbers as numbers, and without its empty rows and its empty, nameless columns."""
+    columns = [column for _, column in cells.items()]
+    texts = {at: Cells(column) for at, column in enumerate(columns) if _is_text(column)}
+    shown = {text.marks[0] for text in texts.values() if len(text.marks) == 1}
+    values = {}
+    for at, column in enumerate(columns):
+        if at not in texts:
+            values[at] = _stored(column)
+            continue
+        try:
+            mark = _decimal_mark(texts[at], decimal, shown, points_are_decimal, source)
+        except InputError:
+            if column.name in wanted or not wanted:
+                raise
+            mark = None
+        values[at] = texts[at].numbers(mark) if mark else texts[at].labels()
+    frame = pd.DataFrame(values, cells.index, copy=False).set_axis(cells.columns, axis=1, copy=False)
+    filled = frame.notna().to_numpy()
+    rows = filled.any(axis=1)
+    # A row of NA is a person with missing values, and must be counted. Only a blank row is nobody.
+    rows[~rows] = [any(not pd.isna(x) and tidy(x) for x in row) for row in cells[~rows].to_numpy()]
+    return frame.loc[rows | (len(texts) < len(columns)), filled.any(axis=0) | (frame.columns != "")]
+
+
+def _is_text(column: pd.Series) -> bool:
+    return column.dtype.kind in "OU" and not isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _stored(column: pd.Series) -> pd.Series:
+    """A column that had a type in its file."""
+    if column.dtype == np.float32:  # Stata's 0.7 is 0.69999999, which would fall below a threshold of 0.7.
+        text = pa.array(column).cast(pa.string())
+        return pd.Series(text.cast(pa.float64()).to_numpy(zero_copy_only=False), column.index)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
+        return column.map(lambda label: np.nan if tidy(label) in MISSING else tidy(label)).astype("category")
+    return column
+
+
+def _decimal_mark(
+    cells: Cells, decimal: str | None, shown: set[str], points_are_decimal: bool, source: str
+) -> str | None:
+    """A column's decimal mark, or None if it holds labels. ``shown`` has the marks of the unambiguous columns."""
+    column = f"Column {cells.name!r}"
+    if not cells.marks:
+        if not cells._all("|".join(NUMBER.values())):
+            return None
+        point, comma = (cells.first(pc.invert(pc.match_substring_regex(cells.values, NUMBER[x]))) for x in ",.")
+        raise InputError(f"{column} mixes decimal points ({point}) and commas ({comma}). Use one throughout.")
+    if len(cells.marks) == 1:
+        return cells.marks[0]
+    marked = pc.match_substring_regex(cells.values, "[.,]")
+    if decimal or not pc.any(marked).as_py():
+        return decimal or "."
+    mark = "." if pc.any(pc.match_substring(cells.values, ".")).as_py() else ","
+    if shown == {mark} or (mark == "." and points_are_decimal):
+        return mark
+    if shown == {OTHER_MARK[mark]}:
+        log.warning(f"{source}: {column} has {cells.first(marked)}, read as thousands, as the other columns imply.")
+        return OTHER_MARK[mark]
+    raise InputError(
+        f"{column} has {cells.first(marked)}, where {mark!r} could mark decimals or thousands. Give the decimal "
+        "mark with decimal= (--decimal)."
+    )
+
+
+def unify_labels(column: pd.Series, like: pd.Series | None, source: str) -> pd.Series:
+    """One spelling for labels that differ only in spaces or capitals: that of ``like``, or else the commonest."""
+    own, theirs = (_labels(x) for x in (column, like))
+    spelling: dict[str, str] = {}
+    for label in [*theirs, *own]:
+        spelling.setdefault(_label_key(label), tidy(label))
+    changed = {label: new for label in own if (new := spelling[_label_key(label)]) != label}
+    if capitals := [f"{old!r} as {new!r}" for old, new in changed.items() if tidy(old) != new]:
+        log.warning(
+            f"{source}: in column {column.name!r}, read {', '.join(capitals[:5])}{', ...' * (len(capitals) > 5)}. "
+            "If capitals matter, use exact_labels=True (--exact-labels)."
+        )
+    if len({label.casefold() for label in spelling}) < len(spelling):
+        log.warning(f"{source}: column {column.name!r} keeps {listed(spelling.values())} apart, as genotypes.")
+    if not changed:
+        return column
+    unified = column.map({label: label for label in column.dropna().unique()} | changed)
+    return unified.astype("category") if column.dtype == "category" else unified
+
+
+def _labels(column: pd.Series | None) -> list[str]:
+    """The labels in a column, the commonest first."""
+    counts = pd.Series() if column is None else column.value_counts(sort=False)
+    return [x for x in counts.sort_values(ascending=False, kind="stable").index if isinstance(x, str)]
+
+
+def _label_key(label: str) -> str:
+    return tidy(label) if GENOTYPE.fullmatch(folded := key(label)) else folded
