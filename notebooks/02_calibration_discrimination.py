@@ -1,0 +1,614 @@
+# %% [markdown]
+# (ch-calibration-discrimination)=
+# # Calibration and discrimination; what case mix does to them
+#
+# *The calculator had an AUC of 0.80 where it was built, and has 0.67 in our clinic. Has it stopped working?* Not
+# necessarily. A measure of performance describes a model and a group of people together, and it moves when either
+# does.
+#
+# After this chapter you can work the usual measures by hand, and tell how much of a change in them the people alone
+# could cause. You will also meet the device on which the whole book rests: three *masses* for each person. The
+# chapter follows sections 1.2 to 1.4, 3.2 and 3.3 of {cite:t}`chen2022`.
+
+# %% tags=["parameters", "remove-cell"]
+QUICK = False  # True runs fewer repetitions
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from lifelines.utils import concordance_index
+from scipy.special import expit, logit, ndtri
+
+import riskval
+from riskval import book, metrics
+from riskval.book import toy
+from riskval.metrics import Masses
+
+book.style()
+COLOURS = book.COLOURS
+
+# %% [markdown]
+# ## Twelve men
+#
+# A model for prostate cancer was built in one cohort, the *training* cohort. Testing it there, even by
+# cross-validation, is *internal* validation, and says nothing of how it travels. For an *external* validation we
+# freeze the model and try it on other people, the *validation* cohort.
+#
+# Ours is twelve invented men, few enough to check every number with a pencil. They stay with us through the theory
+# chapters. Each has a predicted risk $r$, and for now we pretend to know who has cancer, $D = 1$.
+
+# %%
+men = toy.cohort()
+
+# %% tags=["hide-input"]
+book.table(
+    men.astype({"older": bool, "disease": bool}),
+    "tab-calibration-men",
+    "The twelve invented men, in order of risk. PSA is prostate-specific antigen. "
+    "H and I have the same risk, and only H has cancer.",
+    columns={name: toy.COLUMNS[name] for name in ["older", "psa", "risk", "disease"]},
+    digits={"psa": 1},
+)
+
+# %% [markdown]
+# (sec-calibration-masses)=
+# ## Three masses for each person
+#
+# Every measure in this book is built from three kinds of count: of cases, of controls (people without the disease),
+# and of the people whose risks we add up to get an expected number. So give each person three numbers, which say how
+# much he adds to each count:
+#
+# - $a$, his mass as a **case**;
+# - $b$, his mass as a **control**;
+# - $e$, his mass towards the **expected** count.
+#
+# When every outcome is known and everyone counts once,
+#
+# $$
+# a = D, \qquad b = 1 - D, \qquad e = 1.
+# $$ (eq-calibration-masses)
+
+# %%
+r = men.risk.to_numpy()
+a = men.disease.to_numpy()
+b = 1 - a
+e = np.ones(12)
+
+# %% tags=["hide-input"]
+masses = pd.DataFrame(
+    {"risk": r, "case": a, "control": b, "expected": e}, index=men.index
+)
+toy.mass_plot(masses)
+book.figure(
+    "fig-calibration-dots",
+    "The men with cancer tend to have the higher risks, but the rows overlap. "
+    "The area of a dot is a mass; here every mass is 1.",
+    alt="Twelve equal dots along a risk axis. The cases B, F, H, J, K and L lie mostly "
+    "to the right of the controls A, C, D, E, G and I.",
+)
+
+# %% [markdown]
+# This looks like a long way to write 0 and 1, but it pays. Later a man will count twice because men like him are
+# scarce, or as half a case and half a control because he had no biopsy. Each such method only resizes the dots.
+# The formulas below never change.
+#
+# Two questions can be asked of [the picture](#fig-calibration-dots). Is there as much mass in the top row as the
+# risks promise? That is *calibration*. Does the top row lie to the right of the bottom row? That is
+# *discrimination*.
+#
+# ## Calibration: are the risks the right size?
+#
+# ### Observed and expected
+#
+# A man with a risk of 0.25 is expected to add a quarter of a case. The twelve risks add up to five cases, and we
+# observe six. Their ratio is [`oe`](#riskval.metrics.oe), and their difference per person is *calibration in the
+# large*, [`cil`](#riskval.metrics.cil):
+#
+# $$
+# \text{O/E} = \frac{\sum a}{\sum e r} = \frac{6}{5},
+# $$ (eq-calibration-oe)
+#
+# $$
+# \text{CIL} = \frac{\sum e r - \sum a}{\sum e} = \frac{5 - 6}{12}.
+# $$ (eq-calibration-cil)
+
+# %%
+oe = a.sum() / (e * r).sum()
+cil = ((e * r).sum() - a.sum()) / e.sum()
+print(f"O/E {oe:.3f}, CIL {cil:.3f}")
+
+# %% [markdown]
+# The two point opposite ways. A model whose risks are **too low** has an O/E above 1 and a negative CIL. O/E is the
+# easier to read when the disease is rare: a CIL of 0.01 is trivial at a risk of 40%, and gross at 0.5%.
+#
+# :::{dropdown} Why these estimate the population's values
+# Assume that the cohort is a random sample from its population, that the outcomes are right, and that the model was
+# not fitted to these people. Divide the top and the bottom of {eq}`eq-calibration-oe` by the number of people. By the
+# law of large numbers they tend to $E_0(D)$ and $E_0(r)$. A ratio is continuous wherever its denominator is not zero,
+# so O/E tends to $E_0(D) / E_0(r)$.
+#
+# CIL and the two rates below are also ratios of two means ([Chen's eq. 3.9](#ledger-eq-3-9)), so the same argument
+# covers them. It still holds when the masses are weights that have been estimated consistently.
+# [Standard errors](#ch-standard-errors) takes the next step, to intervals.
+# :::
+#
+# ### Right on average, or right for everyone
+#
+# An O/E of 1 says only that the errors cancel. The model is then calibrated *on average*; Chen says *well
+# calibrated*. It is *strongly* calibrated if it is right for every kind of person,
+#
+# $$
+# P(D = 1 \mid x) = r(x) \quad \text{for all } x.
+# $$ (eq-calibration-strong)
+#
+# Strong calibration implies O/E = 1, by averaging both sides, but not the reverse. No finite cohort can confirm it.
+# What we can do is look at subgroups, and plot the observed risk against the predicted one: the *calibration curve*.
+# A logistic regression of the outcome on the logit of the risk sums that curve up,
+#
+# $$
+# \operatorname{logit} P(D = 1) = \alpha + \beta \operatorname{logit} r.
+# $$ (eq-calibration-line)
+#
+# The calibration [`slope`](#riskval.metrics.slope) is $\beta$. The calibration
+# [`intercept`](#riskval.metrics.intercept) is $\alpha$ from a second fit, with $\beta$ held at 1; it is on the log
+# odds scale, and is not the CIL. Each person enters as a case with weight $a$ and as a control with weight $b$. Both
+# assume that the curve is straight on the logit scale.
+
+# %%
+slope = sm.Logit(a, sm.add_constant(logit(r))).fit(disp=0).params[1]
+intercept = sm.Logit(a, e, offset=logit(r)).fit(disp=0).params[0]
+print(f"Intercept {intercept:.3f}, slope {slope:.3f}")
+
+# %% tags=["hide-input"]
+quantiles = ndtri((np.arange(2000) + 0.5) / 2000)
+grid = expit(1.3 * quantiles)
+faults = {
+    "Risks too high": expit(logit(grid) - 0.8),
+    "Risks too extreme": expit(0.5 * logit(grid)),
+}
+fig, axes = plt.subplots(1, 2, figsize=(6.6, 3.6), sharey=True)
+for ax, (name, truth) in zip(axes, faults.items(), strict=True):
+    population = Masses(grid, truth, 1 - truth)
+    ax.plot([0, 1], [0, 1], color=COLOURS["reference"], lw=1, ls="--")
+    ax.plot(grid, truth, color=COLOURS["validation"])
+    summary = (
+        f"O/E {metrics.oe(population):.2f}\n"
+        f"Intercept {book.number(float(metrics.intercept(population)))}\n"
+        f"Slope {metrics.slope(population):.2f}"
+    )
+    ax.text(0.03, 0.98, summary, va="top")
+    ax.set(title=name, xlabel="Predicted risk", xlim=(0, 1), ylim=(0, 1))
+    ax.set_xticks([0, 0.5, 1])
+axes[0].set_ylabel("True risk")
+book.figure(
+    "fig-calibration-curves",
+    "O/E sees the first fault and is blind to the second, which takes the slope. "
+    "Risks that are too extreme are the usual mark of overfitting. Both populations "
+    "are invented; the dashed line is perfect calibration.",
+    alt="Two calibration curves. The left one sags below the diagonal. The right one "
+    "is flatter than the diagonal and crosses it in the middle.",
+)
+
+# %% [markdown]
+# ## Discrimination: are the right people on top?
+#
+# ### At one threshold
+#
+# Suppose that we refer every man whose risk is at least $t$. The *true positive rate*
+# [`tpr`](#riskval.metrics.tpr), or sensitivity, is the share of the case mass that we refer. The *false positive
+# rate* [`fpr`](#riskval.metrics.fpr), one minus the specificity, is the share of the control mass:
+#
+# $$
+# \text{TPR}(t) = \frac{\sum_{r \ge t} a}{\sum a}, \qquad
+# \text{FPR}(t) = \frac{\sum_{r \ge t} b}{\sum b}.
+# $$ (eq-calibration-rates)
+#
+# At $t = 0.5$ we refer H to L. They are four of the six cases and one of the six controls, so TPR is 4/6 and FPR is
+# 1/6. H and I sit exactly on the threshold, which shows that the convention matters.
+# [Chen's eq. 3.5](#ledger-eq-3-5) has $>$ and her eq. 4.5 has $\ge$; this book uses $\ge$ throughout.
+#
+# ### At every threshold
+#
+# Lower $t$ from 1 to 0 and plot TPR against FPR. This *ROC curve* steps up at each case and right at each control.
+# The area under it, [`auc`](#riskval.metrics.auc), is the chance that a random case has a higher risk than a random
+# control, with a tie counted as half:
+#
+# $$
+# \text{AUC} = \frac{\sum_i \sum_j a_i b_j k_{ij}}{\sum a \, \sum b},
+# $$ (eq-calibration-auc)
+#
+# where $k_{ij}$ is 1 if $r_i > r_j$, ½ if they tie, and 0 otherwise. A picture proves it. Give each case a row as
+# high as his mass, and each control a column as wide as his. Each cell is then a pair, and the cells under the curve
+# are exactly the pairs in which the case came first.
+
+# %% tags=["hide-input"]
+cases = men[men.disease == 1].iloc[::-1]
+controls = men[men.disease == 0].iloc[::-1]
+thresholds = np.r_[1, np.unique(r)[::-1]]
+plain = Masses(r, a, b, e)
+x, y = metrics.fpr(plain, thresholds), metrics.tpr(plain, thresholds)
+
+fig, ax = plt.subplots(figsize=(5.2, 4.8))
+ax.fill_between(x, y, color=COLOURS["validation"], alpha=0.18, lw=0)
+ax.plot(x, y, color=COLOURS["validation"], clip_on=False, zorder=3)
+ax.plot(1 / 6, 4 / 6, "o", color="black", zorder=4)
+ax.text(1 / 6 + 0.015, 4 / 6 + 0.025, "$t$ = 0.5")
+steps = np.arange(7) / 6
+for place, case, control in zip(
+    steps[1:] - 1 / 12, cases.index, controls.index, strict=True
+):
+    ax.text(1.04, place, case, va="center")
+    ax.text(place, 1.03, control, ha="center")
+ax.text(0.5, 1.1, "Controls, highest risk first", ha="center")
+ax.text(1.11, 0.5, "Cases, highest risk first", va="center", rotation=90)
+ticks = ["0", *(f"{k}/6" for k in range(1, 6)), "1"]
+ax.set_xticks(steps, ticks)
+ax.set_yticks(steps, ticks)
+ax.grid(color="#BBBBBB", lw=0.6)
+ax.set(xlabel="False positive rate", ylabel="True positive rate")
+ax.set(xlim=(0, 1), ylim=(0, 1), aspect=1)
+book.figure(
+    "fig-calibration-roc",
+    "The area under the ROC curve is the share of the 36 pairs that are in the right "
+    "order. The tie between H and I cuts their cell in half.",
+    alt="A six by six grid of cases against controls, with a staircase ROC curve. "
+    "Twenty-eight and a half cells lie under it.",
+)
+
+# %% [markdown]
+# Count the shaded cells by rows. L, K and J each outrank all six controls, H five and a half, F four and B one. That
+# is 28.5 of 36 pairs.
+
+# %%
+k = (r[:, None] > r) + 0.5 * (r[:, None] == r)
+auc = a @ k @ b / (a.sum() * b.sum())
+print(f"AUC {auc:.3f}")
+
+# %% [markdown]
+# An AUC of ½ is a coin toss and 1 is perfect separation. It uses only the order of the risks: divide them all by ten
+# and the AUC stays, while the model becomes useless for advising a patient. So always report calibration beside it.
+# The Brier score, [`brier`](#riskval.metrics.brier), is the mean squared error of the risks, and mixes the two
+# qualities in one number.
+#
+# ### The same in one call
+#
+# [`riskval.validate`](#riskval.validate) forms the masses and applies these formulas.
+
+# %%
+result = riskval.validate(men, risk="risk", outcome="disease", thresholds=0.5)
+
+# %% tags=["hide-input"]
+by_hand = {
+    "oe": oe,
+    "cil": cil,
+    "intercept": intercept,
+    "slope": slope,
+    "auc": auc,
+    "brier": np.mean((a - r) ** 2),
+    "tpr@0.5": 4 / 6,
+    "fpr@0.5": 1 / 6,
+}
+rows = {}
+for name, value in by_hand.items():
+    estimate, _, lower, upper = result.get(name)
+    np.testing.assert_allclose(estimate, value, atol=1e-6)
+    rows[metrics.Metric.parse(name).label] = {
+        "By hand": value,
+        "`riskval`": estimate,
+        "95% interval": f"{book.number(lower)} to {book.number(upper)}",
+    }
+book.table(
+    pd.DataFrame(rows).T,
+    "tab-calibration-agree",
+    "The package agrees with the pencil. The intervals rest on large-sample theory and "
+    "are only rough here, but their message is clear: twelve men validate nothing.",
+    digits=3,
+)
+
+# %% [markdown]
+# ### When the outcome is a time: Harrell's c
+#
+# Now follow the men over time, and take as the event a cancer that is *detected*. That happens to L after 1 year, to
+# J after 1.5, to H after 2.5 and to B after 3. The other eight are *censored*: they were last seen without a
+# diagnosis, C and K after 2 years, and the rest after 4 or more.
+#
+# Harrell's *c* {cite:p}`harrell1982` compares each man who had the event with everyone who was still being followed
+# at that time, and asks whether he had the higher risk. With times $T$,
+#
+# $$
+# c = \frac{\sum_{i \text{ with event}} \sum_{j:\, T_j > T_i} k_{ij}}
+#          {\sum_{i \text{ with event}} \sum_{j:\, T_j > T_i} 1}.
+# $$ (eq-calibration-harrell)
+#
+# L wins 11 of his 11 comparisons, J 9 of 10, H 6.5 of 7, and B 1 of 6. So $c$ is 27.5/34. The lifelines library
+# expects a score that rises with survival, so we hand it minus the risk.
+
+# %%
+c = concordance_index(men.time, -men.risk, event_observed=men.detected)
+print(f"Harrell's c {c:.3f}, by hand {27.5 / 34:.3f}")
+
+# %% tags=["remove-cell"]
+np.testing.assert_allclose([oe, cil, auc, c], [6 / 5, -1 / 12, 28.5 / 36, 27.5 / 34])
+np.testing.assert_allclose(concordance_index(a, r), auc)
+for name in ["eq3.5", "eq3.7", "eq3.9", "s1.2-harrell", "s1.2-slope"]:
+    book.record(f"found-{name}")
+
+# %% [markdown]
+# For a binary outcome, $c$ is the AUC. With censoring it has a flaw: which pairs can be compared depends on how long
+# people were followed, so two studies of the same population can have different values. {cite:t}`uno2011` weight the
+# pairs to remove this. We take a similar road in [Censoring](#ch-censoring), with the AUC at a fixed horizon.
+#
+# (sec-calibration-case-mix)=
+# ## What case mix does
+#
+# A cohort's *case mix* is the distribution of its people's characteristics: how old, how ill, how varied. To see what
+# it does, take one binary risk factor $x$, and let a share $f$ of the cohort lack it. The model gives the two groups
+# the risks $r_0 < r_1$, and their true risks are $d_0$ and $d_1$. (In this section the subscript is the value of $x$.)
+# Each group is one big dot, with $e$ its share of the cohort and $a$ that share times its true risk.
+
+
+# %%
+def two_groups(f, risks, truths):
+    share = np.array([f, 1 - f])
+    return Masses(risks, case=share * truths, control=share * (1 - np.array(truths)))
+
+
+# %% [markdown]
+# ### It moves calibration, if the model is wrong for someone
+#
+# Put those masses into {eq}`eq-calibration-cil`:
+#
+# $$
+# \text{CIL} = f (r_0 - d_0) + (1 - f)(r_1 - d_1).
+# $$ (eq-calibration-mix)
+#
+# This is [Chen's eq. 3.26](#ledger-eq-3-26). The overall error is an average of the groups' errors, and the cohort
+# supplies the weights. A model that is wrong for one group looks good wherever that group is rare. If the model is
+# strongly calibrated, both brackets are zero, and no mix of $x$ can spoil it.
+#
+# ### It moves the AUC, even if the model is right for everyone
+#
+# At a threshold between the two risks, the positives are the people with the risk factor
+# ([Chen's eq. 3.27](#ledger-eq-3-27) and [3.28](#ledger-eq-3-28)):
+#
+# $$
+# \begin{aligned}
+# \text{TPR} &= \frac{(1 - f) d_1}{(1 - f) d_1 + f d_0}, \\
+# \text{FPR} &= \frac{(1 - f)(1 - d_1)}{(1 - f)(1 - d_1) + f (1 - d_0)}.
+# \end{aligned}
+# $$ (eq-calibration-mix-rates)
+#
+# The ROC curve has this one corner, so $\text{AUC} = (1 + \text{TPR} - \text{FPR}) / 2$. The predicted risks have
+# vanished from these formulas, but $f$ has not. Take the model of Chen's Table 4.2, with risks of 0.018 and 0.09,
+# and suppose that both are exactly true.
+
+# %%
+right = [0.018, 0.09]
+for f in [0.1, 0.8]:
+    cohort = two_groups(f, risks=right, truths=right)
+    print(
+        f"{1 - f:.0%} with the risk factor: "
+        f"O/E {metrics.oe(cohort):.3f}, AUC {metrics.auc(cohort):.3f}"
+    )
+
+# %% tags=["hide-input"]
+shares = np.linspace(0.001, 0.999, 200)
+perfect = [two_groups(1 - s, right, right) for s in shares]
+flawed = [two_groups(1 - s, right, [0.018, 0.05]) for s in shares]
+
+fig, axes = plt.subplots(1, 2, figsize=(6.8, 3.7))
+for ax, metric, name in zip(
+    axes, [metrics.oe, metrics.auc], ["O/E", "AUC"], strict=True
+):
+    ax.plot(shares, list(map(metric, perfect)), color="black")
+    ax.plot(shares, list(map(metric, flawed)), color=COLOURS["validation"], ls="--")
+    ax.set(ylabel=name, xlabel="Share with the risk factor", xticks=[0, 0.5, 1])
+labels = ["Model right for both groups", "Too high with the risk factor"]
+fig.legend(axes[0].lines, labels, loc="outside upper center", ncols=2)
+book.figure(
+    "fig-calibration-mix",
+    "Along each curve, only the case mix changes. A model that is right keeps its O/E "
+    "but not its AUC; a flawed one keeps neither. The flawed model predicts 0.09 where "
+    "the truth is 0.05.",
+    alt="O/E and AUC against the share with the risk factor. For the right model O/E "
+    "is flat at 1, and the AUC rises from a half to almost 0.7 and falls back.",
+)
+
+# %% tags=["remove-cell"]
+f, (r0, r1), (d0, d1) = 0.3, (0.2, 0.8), (0.1, 0.5)
+check = two_groups(f, [r0, r1], [d0, d1])
+tpr = (1 - f) * d1 / ((1 - f) * d1 + f * d0)
+fpr = (1 - f) * (1 - d1) / ((1 - f) * (1 - d1) + f * (1 - d0))
+np.testing.assert_allclose(
+    [metrics.Metric.parse(m)(check) for m in ["cil", "tpr@0.5", "fpr@0.5", "auc"]],
+    [f * (r0 - d0) + (1 - f) * (r1 - d1), tpr, fpr, (1 + tpr - fpr) / 2],
+)
+for name in ["eq3.26", "eq3.27", "eq3.28"]:
+    book.record(f"found-{name}")
+
+# %% [markdown]
+# Where nearly everyone has the risk factor, nearly every pair is a tie, and there is little to discriminate.
+#
+# :::{warning}
+# Strong calibration does not fix the AUC. The text after Chen's eq. 4.22 says that a strongly calibrated model has
+# the same TPR, FPR and AUC in both cohorts. The two lines printed above are a counter-example. These measures are
+# sure to agree only if the risks also have the same distribution, which [selection weights](#ch-selection-weights)
+# bring about.
+# :::
+#
+# (sec-calibration-benchmark)=
+# ## The AUC to expect from these people
+#
+# So a lower AUC has two possible causes: the people are more alike, or the model is wrong. To separate them, ask
+# what the AUC would be *in this cohort if the model were right*. A man with risk $r$ would then be a case with
+# probability $r$. Split him accordingly,
+#
+# $$
+# a = r, \qquad b = 1 - r,
+# $$ (eq-calibration-benchmark)
+#
+# and use {eq}`eq-calibration-auc` as before. This is the *case-mix benchmark*. {cite:t}`vergouwe2010` reach it by
+# simulating outcomes from the risks, and {cite:t}`vanklaveren2016` by a closed form. It needs neither the outcomes
+# nor the training data.
+
+# %%
+benchmark = r @ k @ (1 - r) / (r.sum() * (1 - r).sum())
+print(f"By hand {benchmark:.3f}, riskval {metrics.auc(Masses(r, r, 1 - r)):.3f}")
+
+# %% tags=["hide-input"]
+toy.mass_plot(masses.assign(case=r, control=1 - r), area=330)
+book.figure(
+    "fig-calibration-benchmark-dots",
+    "The benchmark splits each man between the rows as his risk dictates. "
+    "No outcome is used.",
+    alt="Every man appears in both rows. Case dots grow from left to right, and "
+    "control dots shrink.",
+)
+
+# %% [markdown]
+# Each man now meets himself as a tied pair. Those pairs stay in the sum, which makes the benchmark exactly the AUC of
+# a large population with this mix of risks.
+#
+# Return to the opening question, with three simulated cohorts of 20,000. The first is like the training cohort. In
+# the second the model is still right, but the patients are more alike. The third has the training cohort's case
+# mix, but the risk factors have half the effect that the model claims.
+
+# %%
+rng = np.random.default_rng(2)
+settings = {  # the spread of the log odds, and the true effect of each unit of them
+    "Like training": (1.3, 1.0),
+    "Patients more alike": (0.65, 1.0),
+    "Effects halved": (1.3, 0.5),
+}
+found = {}
+for name, (spread, effect) in settings.items():
+    score = rng.normal(0, spread, 20_000)
+    risk, disease = expit(score - 1.5), rng.binomial(1, expit(effect * score - 1.5))
+    found[name] = {
+        "observed": metrics.auc(Masses(risk, disease, 1 - disease)),
+        "benchmark": metrics.auc(Masses(risk, risk, 1 - risk)),
+    }
+
+# %% tags=["hide-input"]
+aucs = pd.DataFrame(found).T.astype(float)
+fig, ax = plt.subplots(figsize=(6.4, 2.8))
+ax.hlines(aucs.index, aucs.observed, aucs.benchmark, color=COLOURS["reference"], lw=1)
+ring = {"ms": 14, "mfc": "white", "color": "black"}
+ax.plot(aucs.benchmark, aucs.index, "o", label="Benchmark", **ring)
+ax.plot(aucs.observed, aucs.index, "o", ms=8, color=COLOURS["none"], label="Observed")
+ax.set(xlabel="AUC", xlim=(0.62, 0.84), ylim=(2.5, -0.5))
+fig.legend(loc="outside upper right", ncols=2)
+book.figure(
+    "fig-calibration-benchmark",
+    "Two simulated clinics lose the same AUC. The benchmark falls with it where case "
+    "mix is the cause, and stays put where the model is wrong.",
+    alt="Observed and benchmark AUC in three cohorts. They coincide near 0.80 and near "
+    "0.67 in the first two. In the third they are 0.67 and 0.80.",
+)
+
+# %% tags=["remove-cell"]
+book.glue("alike", aucs.observed["Patients more alike"])
+book.glue("halved", aucs.observed["Effects halved"])
+book.glue("halved_benchmark", aucs.benchmark["Effects halved"])
+book.record("found-s1.4-benchmark")
+
+# %% [markdown]
+# The two clinics observe {eval}`book.n.alike` and {eval}`book.n.halved`. The first gets all that a correct model could
+# give with these risks. The second should have had {eval}`book.n.halved_benchmark`, and needs a new model.
+#
+# The benchmark is not a ceiling: a model whose risks are too timid will beat it. It also says nothing about
+# calibration, or about differences in who gets diagnosed. For those we need the training cohort's own records, and
+# the weights of the chapters to come.
+#
+# ## Other tools that you will meet
+#
+# Chen surveys several more, which this book does not need.
+#
+# - **For discrimination.** The discrimination slope is the mean risk of the cases minus that of the controls.
+#   Royston and Sauerbrei's *D* is a log hazard ratio between the riskier and the safer half of a cohort. Gönen and
+#   Heller's concordance comes from a Cox model's coefficients, and so avoids censoring.
+# - **For calibration.** The Hosmer–Lemeshow test compares observed and expected counts in groups of risk. Its answer
+#   depends on the grouping, and it gives no size or direction to the error.
+# - **For detecting a change in case mix.** Begin with a table of both cohorts' characteristics, and the mean and
+#   spread of the risks. A *membership model* predicts which cohort a person is from, and an AUC near ½ says that
+#   they are alike {cite:p}`debray2015`. Permutation tests and the maximum mean discrepancy ask the same question.
+# - **For a second benchmark.** Refitting the model in the validation cohort shows about the best that its predictors
+#   can do there.
+# - **For removing the change.** One can match people across cohorts on the membership model's probability, or weight
+#   by its odds. Weighting is [our road](#ch-selection-weights).
+#
+# ## What to remember
+#
+# - Every measure is a function of the risk $r$ and the masses $a$, $b$ and $e$. The [notation page](#app-notation)
+#   lists them all.
+# - Calibration asks whether the risks are the right size, and discrimination whether they are in the right order.
+#   Neither implies the other.
+# - Case mix moves O/E only if the model is wrong for some kind of person. It moves the AUC even if the model is
+#   right for all.
+# - Before blaming a model for a low AUC, compute the benchmark with $a = r$ and $b = 1 - r$.
+#
+# ## Exercises
+
+# %% [markdown]
+# ### Exercise: Halve the risks
+#
+# Halve each of the twelve risks. Without computing, say what happens to O/E, to the AUC, and to the TPR at 0.5. Then
+# check.
+
+# %% [markdown]
+# **Solution.** The expected count halves, so O/E doubles. The order is the same, so the AUC stays. Nobody reaches 0.5
+# any more, so the TPR is 0: a rule with a fixed threshold depends on calibration.
+
+# %%
+halved = Masses(r / 2, a, b)
+print(f"O/E {metrics.oe(halved):.2f}, AUC {metrics.auc(halved):.3f}")
+print(f"TPR {metrics.tpr(halved, 0.5):.0f}")
+
+# %% [markdown]
+# ### Exercise: An older clinic
+#
+# Find O/E by hand for the younger and for the older men of [the table](#tab-calibration-men). Another clinic sees the
+# same kinds of men, but twice as many of the older ones. What O/E will it report?
+
+# %% [markdown]
+# **Solution.** The younger men have 2 cases for 2 expected, and the older men 4 for 3. Doubling the older men's masses
+# gives $(2 + 8) / (2 + 6)$. The model is the same, and looks worse. You have just used your first selection weight.
+
+# %%
+weight = 1 + men.older.to_numpy()
+print(f"O/E {metrics.oe(Masses(r, weight * a, weight * b)):.2f}")
+
+# %% [markdown]
+# ### Exercise: Simulate the benchmark
+#
+# Copy each of the twelve men 20,000 times, and draw each copy's outcome from his risk. Compare the AUC with the
+# benchmark. Then drop the pairs of a man with himself from {eq}`eq-calibration-auc`. Which version does the
+# simulation support?
+
+# %% [markdown]
+# **Solution.** The version with the self-pairs. Among the copies of one man there are cases and controls, and they
+# tie. The gap is visible with twelve men, and negligible with thousands.
+
+# %%
+copies = np.repeat(r, 20_000)
+drawn = np.random.default_rng(3).binomial(1, copies)
+pairs = np.outer(r, 1 - r)
+np.fill_diagonal(pairs, 0)
+print(f"Simulated          {metrics.auc(Masses(copies, drawn, 1 - drawn)):.3f}")
+print(f"With self-pairs    {benchmark:.3f}")
+print(f"Without self-pairs {(pairs * k).sum() / pairs.sum():.3f}")
+
+# %% [markdown]
+# ### Exercise: Stop the study early
+#
+# Suppose that the study had closed after 2.25 years. Recompute Harrell's *c*. Has the model improved?
+
+# %% [markdown]
+# **Solution.** Only L and J have had the event by then, and they win 20 of their 21 comparisons. The model is the same.
+# The study merely closed before B, its worst mistake, came to light.
+
+# %%
+early = men.detected * (men.time <= 2.25)
+print(f"c {concordance_index(men.time.clip(upper=2.25), -men.risk, early):.3f}")
