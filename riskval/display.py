@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -27,6 +27,11 @@ def rounded(found: Interval) -> str:
     digits = 3 if not 1e-12 < found.se < 0.001 else min(-math.floor(math.log10(found.se)), 6)
     estimate, lower, upper = (f"{x:z.{digits}f}" for x in (found.estimate, found.lower, found.upper))
     return estimate if math.isnan(found.lower) else f"{estimate} ({lower} to {upper})"
+
+
+def number(x: float, spec: str) -> str:
+    """A number in a format such as ".2f", or a dash if there is none."""
+    return "–" if math.isnan(x) else format(x, "z" + spec)
 
 
 def heading(result: Result) -> str:
@@ -89,4 +94,41 @@ def html(result: Result) -> str:
     for title, table in tables(result):
         parts.append(f'<p><em>{escape(title)}</em></p><div style="overflow-x:auto">{table.to_html(border=0)}</div>')
     parts += [f"<p><small>{escape(note)}</small></p>" for note in result.notes[len(result.left_out) :]]
+    return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+WEIGHTS = {
+    "sampling": "Sampling",
+    "selection": "Selection",
+    "verification": "Verification",
+    "both": "Combined",
+    "censoring": "Censoring",
+    "training verification": "Training cohort's verification",
+}
+
+
+class Section(NamedTuple):
+    """A title, some sentences and perhaps a table of text: a part of the verdict or of the diagnostics."""
+
+    title: str = ""
+    lines: Sequence[str] = ()
+    table: pd.DataFrame | None = None
+
+
+def sections_text(sections: Iterable[Section]) -> str:
+    """Sections for a terminal."""
+    blocks = []
+    for title, lines, table in sections:
+        parts = [title] * bool(title) + [textwrap.fill(line, 100) for line in lines]
+        blocks.append("\n".join(parts if table is None else [*parts, table.to_string()]))
+    return "\n\n".join(blocks)
+
+
+def sections_html(sections: Iterable[Section]) -> str:
+    """Sections for a notebook."""
+    parts = []
+    for title, lines, table in sections:
+        parts += [f"<p><strong>{escape(title)}</strong></p>"] * bool(title) + [f"<p>{escape(x)}</p>" for x in lines]
+        if table is not None:
+            parts.append(f'<div style="overflow-x:auto">{table.to_html(border=0)}</div>')
     return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -6,13 +6,14 @@ import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from riskval import display, notes
+from riskval import curves, display, notes
 from riskval.analysis import ADJUSTMENTS
+from riskval.diagnostics import Diagnostics
 from riskval.errors import InputError
 from riskval.inference.bootstrap import Resampled
 from riskval.inference.estimates import Estimates, Interval, Key
@@ -20,6 +21,7 @@ from riskval.inputs.cohort import MissingValues, listed
 from riskval.inputs.groups import EVERYONE
 from riskval.metrics import METRICS, Metric
 from riskval.plan import Plan
+from riskval.verdict import Verdict
 
 KEYS = ["model", "group", "adjustment", "metric", "at"]
 
@@ -67,7 +69,67 @@ class Result:
     @cached_property
     def notes(self) -> list[str]:
         """All that a reader of the estimates must be told, starting with who was left out."""
-        return [*self.left_out, *notes.on_methods(self.plan), *notes.on_estimates(self.estimates)]
+        flags = [flag.message for flag in self.diagnostics.flags]
+        return [*self.left_out, *flags, *notes.on_methods(self.plan), *notes.on_estimates(self.estimates)]
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """The checks on the weights: balance, overlap, effective sizes, tails and chances of verification."""
+        return Diagnostics(self)
+
+    def verdict(self, oe: tuple[float, float] = (0.8, 1.25), auc: float = 0.05, group: str = EVERYONE) -> Verdict:
+        """Reproducible, transportable, not transportable or inconclusive, for each model, with the reasons.
+
+        ``oe`` is the margin for the ratio of the validation to the training O/E, and ``auc`` that for the
+        difference of the AUCs. Choose them before looking, from what would change a clinical decision.
+        """
+        return Verdict(self, oe, auc, group)
+
+    def curve(
+        self,
+        kind: str,
+        model: str | Sequence[str] | None = None,
+        group: str = EVERYONE,
+        adjustments: str | Sequence[str] | None = None,
+        *,
+        at: Any = None,
+        bins: int | None = None,
+    ) -> pd.DataFrame:
+        """A curve as a tidy data frame: by default for every model, in training and under every adjustment.
+
+        After ``model``, ``group`` and ``adjustment``, the columns are:
+
+        - ``"roc"``, ``"threshold"``: threshold, tpr, fpr; at the curve's corners, or on an even grid.
+        - ``"decision"``: threshold, net_benefit, treat_all.
+        - ``"calibration"``: predicted, observed and share, in ``bins`` groups of equal mass (ten by default).
+        - ``"smooth_calibration"``: predicted and observed, from a logistic spline in logit r.
+        - ``"risks"``: from, to, and the share of the population, cases and non_cases in ``bins`` such bands.
+        - ``"pcf"``: q, pcf. ``"pnf"``: p, pnf. ``"lorenz"``: population, cases.
+
+        ``at`` gives the points at which to read the curve. Otherwise it has about 1,000 at most.
+        """
+        return curves.curve(self, kind, model, group, adjustments, at, bins)
+
+    def plot(self, kind: str = "estimates", ax: Any = None, **options: Any) -> Any:
+        """Draw a plot, and return its matplotlib ``Axes``, or its ``Figure`` if it has several panels.
+
+        Parameters
+        ----------
+        kind
+            ``"estimates"``, a forest plot against the training value. A curve: ``"roc"``, ``"threshold"``,
+            ``"decision"``, ``"calibration"``, ``"risks"``, ``"pcf"``, ``"pnf"``, ``"lorenz"`` or ``"pcf_roc"``.
+            Or a diagnostic: ``"balance"``, ``"weights"``, ``"overlap"`` or ``"verification"``.
+        ax
+            An ``Axes``, one for each panel, or a ``Figure`` to draw in. By default a new figure is made.
+        options
+            Estimates and curves take ``model``, ``group`` and ``adjustments``, as in ``curve``. Curves under
+            several adjustments show the first model unless told otherwise. Estimates also take ``metrics`` and a
+            list of groups; threshold and decision take ``at``; risks ``bins``; calibration ``bins``, ``grouped``
+            and ``smooth``; balance ``columns``; and overlap ``variable``.
+        """
+        from riskval import plots
+
+        return plots.plot(self, kind, ax, **options)
 
     def get(
         self, metric: str, adjustment: str | None = None, model: str | None = None, group: str = EVERYONE

@@ -1,0 +1,224 @@
+"""Is the model wrong, or are the people different? The verdict of Chen (2022), Table 4.1, with margins."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from numbers import Real
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from riskval import display, notes
+from riskval.errors import InputError
+from riskval.inference.estimates import Estimates, Interval, Key
+from riskval.inputs.groups import EVERYONE
+from riskval.metrics import Metric
+from riskval.verdict import shown
+
+if TYPE_CHECKING:
+    from riskval.result import Result
+
+FEWEST_CASES = 20
+"""With fewer effective cases in either cohort, an interval cannot be trusted."""
+
+ASPECTS = {"calibration": Metric("oe"), "discrimination": Metric("auc")}
+NEEDS = {"selection": "case mix", "verification": "verification", "both": "both"}
+ACCOUNTED = {
+    "case mix": "case mix is",
+    "verification": "verification is",
+    "both": "both case mix and verification are",
+    "either": "either case mix or verification is",
+}
+
+
+class Finding(NamedTuple):
+    """A verdict, the adjustment that a transportable model needs, and the reason in words."""
+
+    verdict: str
+    needs: str
+    reason: str
+
+
+class Verdict:
+    """Whether each model performs in the validation cohort as it did in training. Print it for the reasons.
+
+    Each adjustment is contrasted with the training cohort: the ratio of the O/Es, and the difference of the AUCs.
+    A contrast passes if its interval lies inside the margin, and fails if it lies wholly outside. If the fullest
+    adjustment fails, the model is *not transportable*. If it passes, the model is *reproducible* where the
+    unadjusted contrast passes too, and otherwise *transportable*. Anything else is *inconclusive*, as are fewer
+    than 20 effective cases, a heavy tail and a sparse region. Without training values there is *no verdict*.
+
+    Attributes
+    ----------
+    table
+        ``model``, ``aspect`` (overall, calibration or discrimination), ``verdict``, ``needs`` (case mix,
+        verification, both or either, for a transportable model) and ``reason``.
+    overall, calibration, discrimination
+        The first model's verdicts.
+    contrasts
+        Each contrast with its interval, and its ``status``: inside, outside or unclear.
+    explained
+        The ``change`` that each adjustment makes to the O/E or the AUC, and that as a ``share`` of the gap from the
+        observed to the training value. The share has Fieller's interval, and is empty where the gap itself could
+        be 0, since no share of it can then be bounded.
+    notes
+        Who was left out, and whether the training values are apparent.
+    """
+
+    def __init__(self, result: Result, oe: Any, auc: Any, group: str = EVERYONE) -> None:
+        if np.shape(oe) != (2,) or not all(isinstance(x, Real) for x in oe) or not 0 < oe[0] < 1 < oe[1] < math.inf:
+            raise InputError(f"oe is the margin for a ratio, with 1 inside it, such as (0.8, 1.25), not {oe!r}.")
+        if not (isinstance(auc, Real) and 0 < float(auc) < 0.5):
+            raise InputError(f"auc is the margin for a difference of AUCs, such as 0.05, not {auc!r}.")
+        self._result, self.group, self.level = result, result.cell(None, None, group)[1], result.estimates.level
+        self.margins = {"calibration": (float(oe[0]), float(oe[1])), "discrimination": (-float(auc), float(auc))}
+        contrasts, explained, rows = [], [], []
+        for model in result.models:
+            statuses = {}
+            for aspect in ASPECTS:
+                found = self._contrasts(model, aspect)
+                statuses[aspect] = {name: _status(x, self.margins[aspect]) for name, x in found.items()}
+                contrasts += [(model, aspect, name, *x, statuses[aspect][name]) for name, x in found.items()]
+                explained += [(model, aspect, x, *self._explained(model, aspect, x)) for x in found if x != "none"]
+            findings = {aspect: self._judge(model, aspect, statuses[aspect]) for aspect in ASPECTS}
+            findings = {"overall": _overall(findings, statuses)} | findings
+            rows += [(model, aspect, *finding) for aspect, finding in findings.items()]
+        names = ["model", "aspect", "adjustment"]
+        self.table = pd.DataFrame(rows, columns=["model", "aspect", *Finding._fields])
+        self.contrasts = pd.DataFrame(contrasts, columns=[*names, *Interval._fields, "status"])
+        changes = ["change", "change_se", "change_lower", "change_upper"]
+        self.explained = pd.DataFrame(explained, columns=[*names, *changes, "share", "lower", "upper"])
+        self.overall, self.calibration, self.discrimination = (row[2] for row in rows[:3])
+        self.notes = [*result.left_out, *self._on_reference()]
+
+    def __repr__(self) -> str:
+        return display.sections_text(shown.sections(self))
+
+    def _repr_html_(self) -> str:
+        return display.sections_html(shown.sections(self))
+
+    def _key(self, model: str, aspect: str, adjustment: str) -> Key:
+        return Key(model, self.group, adjustment, ASPECTS[aspect])
+
+    def _contrasts(self, model: str, aspect: str) -> dict[str, Interval]:
+        estimates, training = self._result.estimates, self._key(model, aspect, "training")
+        if training not in estimates.values:
+            return {}
+        function, scale = (operator.truediv, "log") if aspect == "calibration" else (operator.sub, "plain")
+        return {
+            name: estimates.interval([self._key(model, aspect, name), training], function, scale)
+            for name in self._result.adjustments
+        }
+
+    def _explained(self, model: str, aspect: str, adjustment: str) -> tuple[float, ...]:
+        estimates = self._result.estimates
+        observed, adjusted, training = (self._key(model, aspect, x) for x in ("none", adjustment, "training"))
+        pairs = (adjusted, observed), (training, observed), (adjusted, training)
+        change, gap, rest = (estimates.interval(pair, operator.sub) for pair in pairs)
+        return (*change, *fieller(change, gap, (change.se**2 + gap.se**2 - rest.se**2) / 2, self.level))
+
+    def _judge(self, model: str, aspect: str, status: dict[str, str]) -> Finding:
+        if not status:
+            return Finding("no verdict", "", self._no_reference(model, aspect))
+        if obstacle := self._obstacle(model):
+            return Finding("inconclusive", "", obstacle)
+        fullest, name = list(status)[-1], ASPECTS[aspect].label
+        when = "As observed" if fullest == "none" else f"Once {ACCOUNTED[NEEDS[fullest]]} accounted for"
+        if status[fullest] == "outside":
+            reason = f"{when}, the {name} differs from the training cohort's by more than the margin."
+            untried = " No adjustment was made, so case mix or verification may yet explain it."
+            return Finding("not transportable", "", reason + untried * (fullest == "none"))
+        if status[fullest] == "unclear":
+            if math.isnan(self._contrasts(model, aspect)[fullest].lower):
+                return Finding("inconclusive", "", f"The {name} has no interval. The result's notes say why.")
+            reason = f"{when}, the {name} could be within the margin of the training cohort's, or beyond it."
+            return Finding("inconclusive", "", reason)
+        if status["none"] == "inside":
+            stays = "" if fullest == "none" else ", and it stays there after adjustment"
+            return Finding("reproducible", "", f"As observed, the {name} is within the margin of training{stays}.")
+        needs = _needs([status])
+        before = "is beyond it" if status["none"] == "outside" else "could be on either side"
+        reason = f"The {name} is within the margin of training once {ACCOUNTED[needs]} accounted for."
+        return Finding("transportable", needs, f"{reason} As observed, it {before}.")
+
+    def _no_reference(self, model: str, aspect: str) -> str:
+        plan = self._result.plan
+        if (model, self.group, "training") in plan.analysis.whole:
+            return f"The {ASPECTS[aspect].label} was not estimated. Add {ASPECTS[aspect].name!r} to the metrics."
+        if plan.settings.summary:
+            return "A published baseline table has no outcomes, so there is no training value to compare with."
+        if "training" not in plan.cohorts:
+            return "There is no training cohort to compare with."
+        return f"The training cohort has no value to compare with: {plan.no_reference or 'it lacks this subgroup'}."
+
+    def _obstacle(self, model: str) -> str:
+        """Why no interval can be judged, if so."""
+        result = self._result
+        if type(result.estimates) is Estimates:
+            return "A verdict rests on intervals, and none were asked for."
+        sizes = result.diagnostics.effective_sizes.set_index(["model", "group", "adjustment"])["effective_cases"]
+        for cohort, adjustment in ("validation", result.adjustments[-1]), ("training", "training"):
+            if not (cases := sizes[model, self.group, adjustment]) >= FEWEST_CASES - 1e-9:
+                return (
+                    f"The {cohort} cohort has only {int(cases + 1e-9)} effective cases, and {FEWEST_CASES} are needed."
+                )
+        return " ".join(flag.message for flag in result.diagnostics.flags if flag.kind != "verification")
+
+    def _on_reference(self) -> Iterator[str]:
+        if apparent := notes.apparent_models(self._result.plan):
+            which = "" if len(apparent) == len(self._result.models) else f" of {', '.join(apparent)}"
+            yield (
+                f"The training values{which} are taken as apparent, not cross-validated. If the model was fitted "
+                "on those people they flatter it, and some of the gap may be overfitting."
+            )
+
+
+def fieller(top: Interval, bottom: Interval, covariance: float, level: float) -> tuple[float, float, float]:
+    """A ratio, and the values θ for which top − θ·bottom could be 0. All are NaN if ``bottom`` could be 0."""
+    z2 = NormalDist().inv_cdf((1 + level) / 2) ** 2
+    a = bottom.estimate**2 - z2 * bottom.se**2
+    b = top.estimate * bottom.estimate - z2 * covariance
+    c = top.estimate**2 - z2 * top.se**2
+    if not a > 0:
+        return math.nan, math.nan, math.nan
+    half = math.sqrt(max(b * b - a * c, 0))
+    return top.estimate / bottom.estimate, (b - half) / a, (b + half) / a
+
+
+def _status(contrast: Interval, margin: tuple[float, float]) -> str:
+    if margin[0] <= contrast.lower and contrast.upper <= margin[1]:
+        return "inside"
+    return "outside" if contrast.upper < margin[0] or contrast.lower > margin[1] else "unclear"
+
+
+def _needs(statuses: list[dict[str, str]]) -> str:
+    """The least adjustment under which every contrast passes."""
+    enough = [name for name in NEEDS if all(status.get(name) == "inside" for status in statuses)]
+    return "either" if enough[:2] == ["selection", "verification"] else NEEDS[enough[0]]
+
+
+def _overall(findings: dict[str, Finding], statuses: dict[str, dict[str, str]]) -> Finding:
+    """The worse of the two verdicts."""
+    order = ["not transportable", "no verdict", "inconclusive", "transportable", "reproducible"]
+    worst = min((finding.verdict for finding in findings.values()), key=order.index)
+    which = " and ".join(aspect for aspect, finding in findings.items() if finding.verdict == worst)
+    if worst == "reproducible":
+        return Finding(worst, "", "The model performs here as it did in training, within the margins.")
+    if worst == "transportable":
+        needs = _needs(list(statuses.values()))
+        reason = f"The model performs as it did in training, within the margins, once {ACCOUNTED[needs]} accounted for."
+        return Finding(worst, needs, reason)
+    if worst == "not transportable":
+        adjusted = any(len(status) > 1 for status in statuses.values())
+        rest = "the adjustments do not close the gap" if adjusted else "no adjustment was tried"
+        return Finding(worst, "", f"In {which}, the model performs differently here than in training, and {rest}.")
+    reasons = {finding.reason for finding in findings.values()}
+    if len(reasons) == 1:
+        return Finding(worst, "", reasons.pop())
+    if worst == "no verdict":
+        return Finding(worst, "", f"An overall verdict needs {which} too.")
+    return Finding(worst, "", f"In {which}, the data cannot show that the model holds, nor that it fails.")
