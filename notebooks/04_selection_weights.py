@@ -1,0 +1,734 @@
+# %% [markdown]
+# (ch-selection-weights)=
+# # Selection weights; reproducibility and transportability
+#
+# *"The model was right where it was built, but here it predicts too many cancers. Our men are not their men. Is that
+# all there is to it?"* We cannot send the model's original patients to the new clinic. But we can count the new
+# clinic's patients unequally, until they resemble the original ones, and see whether the trouble goes away.
+#
+# After this chapter you can build such weights, as {cite:t}`chen2022` does, say whether a model is reproducible,
+# transportable or neither, and recognise when the weights mislead. It builds on
+# [calibration and discrimination](#ch-calibration-discrimination). For now, everybody's outcome is known.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import riskval
+from riskval import book
+from riskval.book import toy
+from riskval.metrics import Masses, auc, oe
+
+book.style()
+
+# %% [markdown]
+# (sec-selection-example)=
+# ## A good model that looks wrong
+#
+# This is the example of [Chen's Table 4.2](#ledger-table-4-2). There are two yes/no risk factors. Think of $X$ as a
+# raised PSA, which the model uses, and of $Z$ as a family history, which it omits. The chance of disease $\rho$
+# depends on both, and is *the same* in the training and the validation population. Only the **case mix** differs: the
+# share $f$ of each kind of man. A subscript 1 marks training, and 0 validation.
+
+
+# %%
+def case_mix(x, z_if_x, z_if_not):
+    """The shares of (X, Z) = (1, 1), (1, 0), (0, 1), (0, 0)."""
+    z = np.array([z_if_x, 1 - z_if_x, z_if_not, 1 - z_if_not])
+    return np.repeat([x, 1 - x], 2) * z
+
+
+f1, f0 = case_mix(0.9, 0.8, 0.2), case_mix(0.2, 0.2, 0.1)
+rho = np.array([0.10, 0.05, 0.05, 0.01])
+risk = np.array([0.09, 0.09, 0.018, 0.018])
+
+# %% tags=["hide-input"]
+kinds = ["X = 1, Z = 1", "X = 1, Z = 0", "X = 0, Z = 1", "X = 0, Z = 0"]
+fig, ax = plt.subplots(figsize=(6.4, 3.3))
+for step, name, mix in (-0.2, "training", f1), (0.2, "validation", f0):
+    style = {"color": book.COLOURS[name], "label": book.LABELS[name]}
+    ax.bar_label(ax.barh(np.arange(4) + step, mix, 0.38, **style), fmt=" {:.0%}")
+ax.set_yticks(range(4), kinds)
+ax.set(xlabel="Share of the population", xlim=(0, 0.82), ylim=(3.6, -0.6))
+ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+ax.legend(loc="center right")
+book.figure(
+    "fig-selection-mix",
+    "Most training men have both risk factors, and most validation men have neither. "
+    "Each kind of man's selection weight is his black bar divided by his orange one.",
+    alt="Paired bars for four kinds of man. Training has 72, 18, 2 and 8 per cent; "
+    "validation has 4, 16, 8 and 72 per cent.",
+)
+book.table(
+    pd.DataFrame(
+        {
+            r"Disease $\rho$": rho,
+            "Risk $r$": risk,
+            "Training $f_1$": f1,
+            "Validation $f_0$": f0,
+            "Weight $w$": f1 / f0,
+        },
+        pd.Index([kind.replace(" ", "\u00a0") for kind in kinds], name="Kind of man"),
+    ),
+    "tab-selection-example",
+    "The four kinds of man. The disease probabilities are the same in both populations.",
+    digits=3,
+)
+
+# %% [markdown]
+# The model is as good as a model of $X$ alone can be. Among training men with $X = 1$, four in five have $Z = 1$, so
+# their risk is $0.8 \times 0.10 + 0.2 \times 0.05 = 0.09$. For $X = 0$ it is $0.2 \times 0.05 + 0.8 \times 0.01 = 0.018$.
+#
+# But those risks have the training population's family histories built in, and the validation men have fewer. There
+# we observe $\sum f_0\rho = 0.0232$ cancers per man, and expect $\sum f_0 r = 0.0324$. O/E is 0.716, and the model
+# seems to overpredict badly.
+#
+# Now let each validation man count $w = f_1/f_0$ times. Men with both factors are 4% here and were 72% there, so each
+# counts 18 times. The others count $9/8$, $1/4$ and $1/9$. Both sums become 0.0828, and O/E is 1.
+
+# %%
+w = f1 / f0
+print(f"O/E as observed {f0 @ rho / (f0 @ risk):.3f}")
+print(f"O/E weighted    {(w * f0) @ rho / ((w * f0) @ risk):.3f}")
+
+# %% tags=["remove-cell"]
+book.record(
+    {
+        "t4.2-risk-1": f1[:2] @ rho[:2] / f1[:2].sum(),
+        "t4.2-risk-0": f1[2:] @ rho[2:] / f1[2:].sum(),
+        "t4.2-oe-training": f1 @ rho / (f1 @ risk),
+        "t4.2-observed": f0 @ rho,
+        "t4.2-expected": f0 @ risk,
+        "t4.2-observed-weighted": (w * f0) @ rho,
+        "t4.2-expected-weighted": (w * f0) @ risk,
+        **{f"t4.2-weight-{i + 1}": weight for i, weight in enumerate(w)},
+    }
+)
+
+# %% [markdown]
+# (sec-selection-weights)=
+# ## The selection weight
+#
+# Let $x$ be the risk factors that both cohorts record, whether or not the model uses them. (Chen writes $X^*$.) The
+# **selection weight** is the ratio of their densities, [Chen's eq. 4.11](#ledger-eq-4-11):
+#
+# $$
+# w(x) = \frac{f_1(x)}{f_0(x)}.
+# $$ (eq-selection-weight)
+#
+# It turns an average over the validation population into one over the training population. For any function $g$,
+#
+# $$
+# \begin{aligned}
+# E_0[w(x)\,g(x)] &= \int \frac{f_1(x)}{f_0(x)}\,g(x)\,f_0(x)\,dx \\
+# &= E_1[g(x)].
+# \end{aligned}
+# $$ (eq-selection-identity)
+#
+# The weight multiplies all three of a man's [masses](#sec-calibration-masses), as a case, as a control and towards the
+# expected count:
+#
+# $$
+# a = wD, \qquad b = w(1 - D), \qquad e = w.
+# $$ (eq-selection-masses)
+#
+# Nothing else changes. With these masses, [`oe`](#riskval.metrics.oe), [`tpr`](#riskval.metrics.tpr),
+# [`fpr`](#riskval.metrics.fpr) and [`auc`](#riskval.metrics.auc) are [Chen's eq. 4.27 to 4.30](#ledger-eq-4-27):
+#
+# $$
+# \begin{aligned}
+# \text{O/E} &= \frac{\sum_i a_i}{\sum_i e_i r_i}, \\
+# \text{TPR} &= \frac{\sum_{r_i \ge t} a_i}{\sum_i a_i}, \quad
+# \text{FPR} = \frac{\sum_{r_i \ge t} b_i}{\sum_i b_i}, \\
+# \text{AUC} &= \frac{\sum_i \sum_j a_i\,b_j\,K_{ij}}{\sum_i a_i \sum_j b_j}.
+# \end{aligned}
+# $$ (eq-selection-metrics)
+#
+# Here $t$ is a threshold, and $K_{ij}$ is 1 if $r_i > r_j$, one half if they tie, and 0 otherwise.
+#
+# ### What the weighted metrics estimate
+#
+# Take $g$ in {eq}`eq-selection-identity` to be the validation population's chance of disease, $\rho_0(x)$, and then
+# the risk. This gives
+#
+# $$
+# \text{weighted O/E} \;\to\; \frac{E_1[\rho_0(x)]}{E_1[r(x)]}.
+# $$ (eq-selection-limit)
+#
+# It describes a hybrid population, with *the old case mix and the new disease probabilities*. The training
+# population's own O/E has $\rho_1$ in place of $\rho_0$. So the two agree if $\rho_0 = \rho_1$, and a gap between them
+# is evidence that men with the same $x$ fare differently. The same argument holds for the men above any threshold,
+# and so for the TPR, the FPR and the AUC.
+#
+# Two assumptions are needed to get this far:
+#
+# 1. **Overlap.** Every kind of man in the training population also occurs in the validation population.
+# 2. **The right weights.** Our estimate of $w$ is right, and $x$ includes the model's own predictors.
+#
+# The third, **the same disease probability** given $x$, is the one that we put to the test.
+#
+# ## Estimating the weights
+#
+# Densities in many dimensions are hard to estimate, but their ratio is easy. Pool the $N_1$ training and $N_0$
+# validation men, and let $T = 1$ mark the training men. By Bayes' rule,
+#
+# $$
+# \frac{P(T = 1 \mid x)}{P(T = 0 \mid x)} = \frac{N_1 f_1(x)}{N_0 f_0(x)}.
+# $$ (eq-selection-bayes)
+#
+# The left side is an odds, which logistic regression estimates. So regress $T$ on $x$, and give each validation man
+# his fitted odds of being a training man ([Chen's eq. 4.25 and 4.26](#ledger-eq-4-25)):
+#
+# $$
+# \hat w_i = \frac{N_0}{N_1}\,\exp(x_i'\hat\gamma).
+# $$ (eq-selection-odds)
+#
+# The factor $N_0/N_1$ makes the weights average about 1, and cancels from every metric. No outcome is used, so the
+# weights can be settled before anyone sees a result.
+#
+# Try it on [our twelve men](#tab-calibration-men), with age as the only factor. Six are younger and six older. Their
+# training cohort has 12 younger and 24 older men. The odds are $12/6 = 2$ and $24/6 = 4$, and with $N_0/N_1 = 1/3$ the
+# weights are $2/3$ and $4/3$.
+
+# %%
+men, training = toy.cohort(), toy.training()
+r, D = men.risk.to_numpy(), men.disease.to_numpy()
+
+odds = training.older.value_counts() / men.older.value_counts()
+w = odds[men.older].to_numpy() * len(men) / len(training)
+a, b = w * D, w * (1 - D)
+
+wins = (r[:, None] > r) + 0.5 * (r[:, None] == r)
+by_hand = {
+    "oe": a.sum() / (w @ r),
+    "tpr@0.5": a[r >= 0.5].sum() / a.sum(),
+    "fpr@0.5": b[r >= 0.5].sum() / b.sum(),
+    "auc": a @ wins @ b / (a.sum() * b.sum()),
+}
+
+# %% [markdown]
+# In `riskval`, `selection` is the right-hand side of that regression, or a [`Selection`](#riskval.Selection) with
+# further options.
+
+# %%
+result = riskval.validate(
+    men,
+    risk="risk",
+    outcome="disease",
+    training=training,
+    selection="older",
+    metrics=list(by_hand),
+)
+for name, value in by_hand.items():
+    print(f"{name:8} NumPy {value:.4f}   riskval {result.get(name).estimate:.4f}")
+
+# %% tags=["hide-input"]
+assert all(np.isclose(x, result.get(name).estimate) for name, x in by_hand.items())
+for number in 11, 12, 25, 27, 28, 29, 30:
+    book.record(f"selection-eq-4.{number}")
+toy.mass_table(
+    result.masses("selection"),
+    "tab-selection-men",
+    "The twelve men with the training cohort's ages. The weights still add up to 12.",
+    extra={"Aged 65+": men.older, "Weight $w$": result.weights.selection},
+)
+fig, axes = plt.subplots(2, figsize=(6.4, 4.4), sharex=True)
+for ax, name in zip(axes, result.adjustments, strict=True):
+    toy.mass_plot(result.masses(name), ax, book.LABELS[name])
+    ax.label_outer()
+book.figure(
+    "fig-selection-dots",
+    "Selection weights change how much a man counts, and never his risk or his "
+    "outcome. The older men, D to F and J to L, grow. A dot's area is its mass.",
+    alt="The twelve men as dots along the risk axis, cases above controls. After "
+    "weighting, the six older men's dots are twice the area of the younger men's.",
+)
+
+# %% [markdown]
+# Two younger and four older men have cancer, so we observe $2 \times \frac23 + 4 \times \frac43 = \frac{20}3$. The
+# younger men's risks add up to 2 and the older men's to 3, so we expect $\frac{16}3$. O/E goes from 1.2 to 1.25.
+# Weighting does not pull a result towards 1: here the excess of cancers is among the older men, who now count more.
+#
+# (sec-selection-conditions)=
+# ## Reproducible, transportable or neither
+#
+# The two words come from Debray and colleagues {cite:p}`debray2015`. Chen gives them a test.
+#
+# - A model is **reproducible** if it performs in the new cohort as it did in training, without any weights.
+# - It is **transportable** if it does so once the case mix is made the same.
+# - Otherwise it is **not transportable**: something other than the recorded case mix has changed.
+#
+# [Chen's Table 4.1](#ledger-table-4-1) says which to expect under which conditions. We can put numbers to each of its
+# rows, by changing the validation population of the first example. Each population is a data frame of eight rows, a
+# case and a control of each kind, with their shares as sampling weights.
+
+
+# %%
+def population(mix, disease=rho, risk=risk):
+    rows = pd.DataFrame({"x": [1, 1, 0, 0], "z": [1, 0, 1, 0], "risk": risk})
+    cases = rows.assign(cancer=1, share=mix * disease)
+    controls = rows.assign(cancer=0, share=mix * (1 - disease))
+    return pd.concat([cases, controls], ignore_index=True)
+
+
+def exactly(mix, selection, disease=rho, risk=risk):
+    """Validate in a whole population, against Chen's training population."""
+    options = {"risk": "risk", "outcome": "cancer", "weights": "share", "ci": None}
+    validation, training = population(mix, disease, risk), population(f1, rho, risk)
+    return riskval.validate(
+        validation, training=training, selection=selection, **options
+    )
+
+
+# %% tags=["hide-input"]
+other_x, other_z = case_mix(0.2, 0.8, 0.2), case_mix(0.9, 0.2, 0.1)
+worse = np.array([0.15, 0.075, 0.05, 0.01])
+flat = np.array([0.085, 0.085, 0.063, 0.063])
+situations = {
+    "1. Nothing": (f1, {}),
+    "2. $X$": (other_x, {}),
+    "3. $X$, flat model": (other_x, {"risk": flat}),
+    "4. $Z$ given $X$": (other_z, {}),
+    "5. $X$, and $Z$ given $X$": (f0, {}),
+    "6. Disease": (f1, {"disease": worse}),
+    "7. Disease and $X$": (other_x, {"disease": worse}),
+}
+rows = {}
+for name, (mix, changes) in situations.items():
+    on_x, on_both = (exactly(mix, terms, **changes) for terms in ("x", "x * z"))
+    rows[name] = {
+        (title, words): fit.get(metric, adjustment).estimate
+        for title, metric in [("O/E", "oe"), ("AUC", "auc")]
+        for words, fit, adjustment in [
+            ("None", on_x, "none"),
+            ("$X$", on_x, "selection"),
+            ("$X, Z$", on_both, "selection"),
+        ]
+    }
+conditions = pd.DataFrame(rows).T.rename_axis("What differs")
+auc_training = on_both.get("auc", "training").estimate
+book.table(
+    conditions,
+    "tab-selection-conditions",
+    "Exact values with no weights, with weights on $X$, and with weights on $X$ and "
+    f"$Z$. In training, O/E is 1 and the AUC is {auc_training:.3f}. Weights on both "
+    "factors restore these values unless the disease probability differs.",
+    digits=3,
+)
+
+# %% tags=["remove-cell"]
+values = conditions.to_numpy()
+assert np.allclose(values[:5, [2, 5]], [1, auc_training])
+assert np.allclose(values[:3, [1, 4]], [1, auc_training])
+assert not np.isclose(values[3:, [1, 4]], [1, auc_training], atol=1e-3).any()
+assert not np.isclose(values[5:, [2, 5]], [1, auc_training], atol=1e-3).any()
+book.glue("auc_training", auc_training, 3)
+book.glue("auc_other_x", values[1, 3], 3)
+book.glue("oe_flat", values[2, 0])
+book.record(
+    {
+        "t4.2-oe": values[4, 0],
+        "t4.2-oe-weighted": values[4, 2],
+        "t4.1-same": values[0, 0],
+        "t4.1-same-weighted": values[0, 2],
+        "t4.1-mix-weighted": values[2, 2],
+    }
+)
+for name in "t4.1-lower", "selection-eq-4.16", "selection-eq-4.20", "selection-eq-4.23":
+    book.record(name)
+
+# Eq. 4.15 as printed averages the disease probability over Z before it is weighted.
+averaged = np.repeat((f0 * rho).reshape(2, 2).sum(1) / f0.reshape(2, 2).sum(1), 2)
+higher = (risk[:, None] > risk) + 0.5 * (risk[:, None] == risk)
+printed = (f1 * averaged) @ higher @ (f1 * (1 - averaged)) / (f1 @ rho * (1 - f1 @ rho))
+book.glue("auc_printed", printed, 3)
+book.glue("left_printed", (f1 * f1 / f0) @ rho)
+book.record("selection-eq-4.15")
+
+# %% [markdown]
+# **Row 1: the same population.** All weights are 1, and the model is reproducible. It need only be right on average.
+#
+# **Rows 2 and 3: another mix of the model's own predictors.** Now 20% have $X = 1$, and not 90%. A model that is right
+# at *every* $X$, which is called strongly calibrated, keeps its O/E of 1 without any weights. The flat model of row 3
+# predicts 0.085 and 0.063. It is right only on average in training, where its errors cancel. In the new mix they do
+# not, and O/E is {eval}`book.n.oe_flat` until we weight. So "transportable" does not mean "good": it means *as good as
+# it was*.
+#
+# The AUC changes even for the right model, from {eval}`book.n.auc_training` to {eval}`book.n.auc_other_x`, because a
+# more varied population is easier to rank. The thesis says after its eq. 4.22 that strong calibration keeps the AUC
+# the same. Row 2 shows that it does not.
+#
+# **Rows 4 and 5: another mix of an omitted factor.** Row 5 is the first example. Chen's table says that weighting
+# fails here. That is so for weights on $X$ alone, but weights that include $Z$ succeed, as her own example shows.
+# *Put the risk factors that the model omits into the selection model.*
+#
+# **Rows 6 and 7: another disease probability.** Men with $X = 1$ have half as much cancer again. No weighting of $x$
+# can undo that, and the model is not transportable. Compare rows 4 and 6, though. An omitted factor that nobody
+# recorded looks exactly like a change in the disease.
+#
+# :::{dropdown} Two misprints in this part of the thesis
+# In the text that we used, the weighted AUC of eq. 4.15 has the disease probability given $X$, where it needs that
+# given $X$ and $Z$. In the first example it would give {eval}`book.n.auc_printed`, and not
+# {eval}`book.n.auc_training`, counting ties as one half in both. The estimator, eq. 4.30, is right.
+#
+# Eq. 4.19, the condition that the model is right on average in training, has a stray $w$ on its left. With it, the
+# first example's left side would be {eval}`book.n.left_printed`, and not 0.0828. See also the [errata](#app-errata).
+# :::
+#
+# :::{warning}
+# The weighted result explains; it does not excuse. If the validation clinic uses the model on its own men, it gets the
+# *unweighted* performance. A transportable model with an O/E of 0.716 still needs recalibrating there, or better, the
+# omitted factor.
+# :::
+#
+# (sec-selection-verdict)=
+# ## From estimates to a verdict
+#
+# In real data nothing equals anything exactly. Nor will a test of "no difference" do, since a small study passes it by
+# being small. So [`result.verdict()`](#riskval.Result.verdict) asks whether the difference is *shown to be small*.
+#
+# 1. Contrast each adjustment with the training cohort: the ratio of the two O/Es, and the difference of the two AUCs.
+# 2. A contrast **passes** if its whole interval lies inside a margin, and **fails** if it lies wholly outside. By
+#    default the margins are 0.8 to 1.25, and ±0.05.
+# 3. Judge the fullest adjustment first. If a contrast fails, the model is *not transportable*. If both pass, it is
+#    *reproducible* when the unadjusted ones pass too, and otherwise *transportable*.
+# 4. Anything else is *inconclusive*. So is a result with fewer than 20 effective cases, or with
+#    [weights that rest on too few men](#sec-selection-heavy).
+#
+# The margins are conventions, so choose your own before you look. To see each verdict, we draw synthetic cohorts in
+# which cancer depends on PSA and on family history. The model knows only PSA, and is exactly right in training.
+
+
+# %%
+def draw(n, seed, log2_psa=(0.5, 1.0), family=0.4, odds=1.0):
+    """`family` is the share with a family history; `odds` multiplies cancer's odds."""
+    random = np.random.default_rng(seed)
+    x, z = random.normal(*log2_psa, n), random.random(n) < family
+    cancer = random.random(n) < expit(-2.8 + 0.8 * x + 1.3 * z + np.log(odds))
+    risk = 0.6 * expit(-2.8 + 0.8 * x) + 0.4 * expit(-1.5 + 0.8 * x)
+    return pd.DataFrame({"psa": 2**x, "family": z * 1, "risk": risk, "cancer": cancer})
+
+
+trained = draw(20_000, seed=1)
+
+
+def check(cohort, selection="log2(psa) + family", training=trained):
+    options = {"risk": "risk", "outcome": "cancer", "metrics": ["oe", "auc"]}
+    return riskval.validate(cohort, training=training, selection=selection, **options)
+
+
+# %%
+clinics = {
+    "The same men": draw(10_000, seed=2),
+    "Fewer family histories": draw(10_000, seed=3, family=0.1),
+    "A small study": draw(600, seed=4, family=0.1),
+    "More cancer": draw(10_000, seed=5, family=0.1, odds=2.0),
+}
+results = {name: check(cohort) for name, cohort in clinics.items()}
+results["Fewer family histories"].verdict()
+
+# %% tags=["hide-input"]
+verdicts = {name: result.verdict() for name, result in results.items()}
+for name in "none", "selection":
+    book.glue(f"masked_{name}", results["More cancer"].get("oe", name).estimate)
+fig, axes = plt.subplots(1, 2, figsize=(7, 4), sharey=True)
+titles = {"calibration": "O/E ÷ training's", "discrimination": "AUC − training's"}
+for ax, (aspect, title) in zip(axes, titles.items(), strict=True):
+    for row, verdict in enumerate(verdicts.values()):
+        for x in verdict.contrasts.query("aspect == @aspect").itertuples():
+            y = row + (0.13 if x.adjustment == "selection" else -0.13)
+            colour, label = book.COLOURS[x.adjustment], book.LABELS[x.adjustment]
+            marker = "s" if x.adjustment == "selection" else "o"
+            ax.plot([x.lower, x.upper], [y, y], color=colour)
+            ax.plot(x.estimate, y, marker, color=colour, label=None if row else label)
+    ax.axvspan(*verdict.margins[aspect], color="#E8E8E8", zorder=0)
+    ax.set_xlabel(title)
+names = [f"{name}:\n{verdict.overall}" for name, verdict in verdicts.items()]
+axes[0].set_yticks(range(4), names)
+axes[0].set_ylim(3.5, -0.5)
+fig.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+book.figure(
+    "fig-selection-verdicts",
+    "Four synthetic clinics and their verdicts. A contrast passes if its whole 95% "
+    "interval lies in the grey margin. The small study has the same population as the "
+    "clinic above it, but too few men to show anything.",
+    alt="Intervals for the O/E ratio and the AUC difference in four clinics. In the "
+    "first all lie inside the margins; in the second only the weighted ones; in the "
+    "third they are too wide; in the fourth the weighted O/E lies far above.",
+)
+
+# %% [markdown]
+# (sec-selection-failures)=
+# ## When the weights fail
+#
+# ### A wrong weight model
+#
+# A logistic model with a straight line in log PSA can shift a distribution, but cannot narrow it. Let the validation
+# men have the same average log PSA as the training men, and a wider spread. The straight line finds nothing to do.
+# The log of a ratio of two normal densities is a quadratic, so the right model needs a square.
+
+# %%
+varied = draw(20_000, seed=6, log2_psa=(0.5, 1.6))
+straight = check(varied, "log2(psa) + family")
+curved = check(varied, "log2(psa) + I(log2(psa) ** 2) + family")
+
+# %% tags=["hide-input"]
+book.glue("auc_trained", curved.get("auc", "training").estimate)
+book.glue("auc_straight", straight.get("auc").estimate)
+book.glue("auc_curved", curved.get("auc").estimate)
+book.glue("oe_straight", straight.get("oe").estimate)
+
+
+def psa_axis(ax):
+    """Label an axis of log2 PSA in ng/mL."""
+    ax.set_xticks(range(-4, 5, 2), ["1/16", "1/4", "1", "4", "16"])
+    ax.set_xlabel("PSA (ng/mL, doubling scale)")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+
+
+def histogram(ax, cohort, weights, name, **style):
+    shares = weights / weights.sum()
+    style = {"histtype": "step", "lw": 2, "color": book.COLOURS[name]} | style
+    ax.hist(np.log2(cohort.psa), np.arange(-4.5, 5.6, 0.5), weights=shares, **style)
+
+
+def backdrop(ax, cohort):
+    style = {"histtype": "stepfilled", "alpha": 0.15, "lw": 0, "label": "Training"}
+    histogram(ax, cohort, np.ones(len(cohort)), "training", **style)
+
+
+fig, axes = plt.subplots(1, 2, figsize=(6.8, 3.3), sharey=True)
+fits = {"Straight line": straight, "With the square": curved}
+for ax, (title, fit) in zip(axes, fits.items(), strict=True):
+    backdrop(ax, trained)
+    histogram(
+        ax, varied, fit.weights.selection, "selection", label="Weighted validation"
+    )
+    ax.set_title(title)
+    psa_axis(ax)
+    ax.set_xlabel("PSA (ng/mL)")
+axes[0].set_ylabel("Share of men")
+fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+book.figure(
+    "fig-selection-wrong",
+    "Both weight models match the mean of log PSA, but only the second matches its "
+    "spread. Check balance on whole distributions. Synthetic cohorts.",
+    alt="Two histograms of weighted validation PSA over the training PSA. With a "
+    "straight line the weighted one is too wide. With the square they coincide.",
+)
+
+# %% [markdown]
+# With the straight line, O/E is {eval}`book.n.oe_straight` and raises no alarm. But the AUC stays at
+# {eval}`book.n.auc_straight`, against {eval}`book.n.auc_trained` in training, and we would wrongly conclude that case
+# mix does not explain the gap. With the square it is {eval}`book.n.auc_curved`. Judge a weight model by the balance
+# that it achieves, and not by its p-values.
+#
+# (sec-selection-overlap)=
+# ### No overlap
+#
+# Suppose that the validation study enrolled only men with a PSA below 4, as the SELECT trial of
+# [later chapters](#ch-five-year-risk) did. Above 4, $f_0 = 0$, and there is nobody to weight. The regression does not
+# complain. It tilts the men whom it has towards higher PSA, and produces a population that is neither cohort.
+#
+# The honest course is to change the question, and compare the cohorts where both have men. By default `riskval` looks
+# for a **gap** in each selection variable, by this rule:
+#
+# - more than 2% of the training cohort is in a category that the validation cohort lacks, or beyond one end of its
+#   range; and
+# - chance does not explain it: if the cohorts were alike, all those men would fall in the training cohort with a
+#   probability below 0.001.
+#
+# It then cuts the *training* cohort to the common part, computes the weights and the training values there, and says
+# who was left out. `overlap="ignore"` extrapolates, as the thesis does.
+
+# %%
+screened = draw(20_000, seed=7).query("psa < 4")
+terms = "log2(psa) + family"
+restricted = check(screened, terms)
+ignored = check(screened, riskval.Selection(terms, overlap="ignore"))
+
+# %% tags=["hide-input"]
+book.glue("left_out", restricted.left_out[0])
+for name, fit in ("restricted", restricted), ("ignored", ignored):
+    book.glue(f"auc_{name}", fit.get("auc").estimate)
+    book.glue(f"auc_{name}_training", fit.get("auc", "training").estimate)
+fig, axes = plt.subplots(1, 2, figsize=(6.8, 3.3), sharey=True)
+fits = {
+    "Gap ignored": (ignored, trained),
+    "Training cut at 4": (restricted, trained[trained.psa <= screened.psa.max()]),
+}
+for ax, (title, (fit, part)) in zip(axes, fits.items(), strict=True):
+    backdrop(ax, part)
+    weights = fit.weights.selection
+    histogram(ax, screened, weights, "selection", label="Weighted validation")
+    psa_axis(ax)
+    ax.set(title=title, xlabel="PSA (ng/mL)", xlim=(-3.5, 4.5))
+axes[0].set_ylabel("Share of men")
+fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+book.figure(
+    "fig-selection-overlap",
+    "No weight can supply the men above a PSA of 4. Once the training cohort is cut "
+    "there too, the cohorts can be matched. Synthetic cohorts.",
+    alt="On the left, the training histogram has a tail above a PSA of 4 that the "
+    "weighted validation histogram lacks. On the right both stop at 4 and coincide.",
+)
+
+# %% [markdown]
+# The result begins with these words:
+#
+# > {eval}`book.n.left_out`
+#
+# If we ignore the gap, a weighted AUC of {eval}`book.n.auc_ignored` faces a training AUC of
+# {eval}`book.n.auc_ignored_training`, which it had no way to reach. On the common part the two are
+# {eval}`book.n.auc_restricted` and {eval}`book.n.auc_restricted_training`. The price is that we learn nothing about
+# men with a PSA above 4, and should say so. The rule looks at one variable at a time, so it can miss a combination
+# that the validation cohort lacks.
+#
+# (sec-selection-heavy)=
+# ### Thin overlap
+#
+# Short of a gap, a few men may have to stand for many. A useful summary is the **effective sample size**,
+#
+# $$
+# n_\text{eff} = \frac{(\sum_i w_i)^2}{\sum_i w_i^2},
+# $$ (eq-selection-effective)
+#
+# roughly the number of unweighted men who would give the same precision. For our twelve it is $144/13.3 = 10.8$. In
+# the first example it is under 8% of the cohort, because 4% of the men carry 72% of the weight. If the weights have a
+# heavy tail as well, [intervals become too short](#ch-standard-errors). `result.diagnostics` reports both, with the
+# balance of each variable. Here the validation men's PSA is lower, and less varied, than in training.
+
+# %%
+thin = draw(5000, seed=8, log2_psa=(-0.4, 0.7))
+check(thin, "log2(psa) + I(log2(psa) ** 2) + family").diagnostics
+
+# %% [markdown]
+# `Selection(..., cap=0.99)` limits the weights at their 99th percentile. That steadies the estimate, but gives up some
+# of the balance, so nothing is capped by default.
+#
+# ### A different disease probability
+#
+# This is the failure that the method exists to reveal, and the last clinic of
+# [the verdicts](#fig-selection-verdicts) shows it. Its men have twice the odds of cancer, but fewer family histories.
+# The two partly cancel, so that its unweighted O/E of {eval}`book.n.masked_none` looks tolerable. The weights remove
+# the disguise, and O/E rises to {eval}`book.n.masked_selection`. They cannot say *why* the disease differs. It may be
+# biology, an unrecorded risk factor, or doctors who look harder, which is the subject of
+# [the next chapter](#ch-verification-weights).
+#
+# (sec-selection-summary)=
+# ## When all you have is a published table
+#
+# Often the training data are out of reach, and a paper gives only means and shares. **Entropy balancing**
+# {cite:p}`hainmueller2012` finds the most even weights that reproduce them. It minimises $\sum_i w_i \log w_i$, with
+# the total weight fixed and the weighted mean of $x$ equal to the published mean $m$. Lagrange multipliers $\lambda$
+# give
+#
+# $$
+# w_i \propto \exp(x_i'\lambda), \qquad \sum_i w_i\,(x_i - m) = 0.
+# $$ (eq-selection-entropy)
+#
+# That has the form of {eq}`eq-selection-odds`, fitted another way. So it is right when the log of the density ratio is
+# linear in what was published. If the paper says that two thirds of its men were older, our six older men must carry
+# twice the weight of the six younger. Then $e^\lambda = 2$, and we have [the same dots](#fig-selection-dots) as before.
+# For a published mean PSA of 5.5 we need a root-finder.
+
+# %%
+psa = men.psa.to_numpy()
+tilt = brentq(lambda tilt: np.exp(tilt * psa) @ (psa - 5.5), -1, 1)
+w = np.exp(tilt * psa) / np.exp(tilt * psa).mean()
+
+paper = riskval.Summary(n=500, means={"psa": 5.5})
+balanced = riskval.validate(men, risk="risk", outcome="disease", training=paper)
+print("Men A, F and L: NumPy", w[[0, 5, 11]].round(4))
+print(
+    "              riskval", balanced.weights.selection.to_numpy()[[0, 5, 11]].round(4)
+)
+
+# %% tags=["hide-input"]
+assert np.allclose(w, balanced.weights.selection)
+toy.mass_plot(balanced.masses())
+book.figure(
+    "fig-selection-entropy",
+    f"To raise their mean PSA from {psa.mean():.1f} to 5.5, entropy balancing lets "
+    "the men's weights grow smoothly with PSA.",
+    alt="The twelve men as dots along the risk axis, growing from A to L.",
+)
+
+# %% [markdown]
+# A [`Summary`](#riskval.Summary) also takes standard deviations and the shares of categories. It balances only what
+# was published, so it cannot see a gap in overlap, and without the training outcomes there is no verdict.
+#
+# ## What to remember
+#
+# - A selection weight is the odds of belonging to the training cohort. It multiplies all three masses.
+# - The weighted metrics describe the old case mix with the new disease probabilities. Compare them with the training
+#   cohort's own values.
+# - Reproducible means the same performance as it stands; transportable, the same once case mix is matched.
+# - Weight on the model's predictors *and* on the risk factors that it omits. Then check the balance.
+# - Weights cannot stand in for people whom the validation cohort lacks.
+# - The new clinic's patients get the unweighted performance.
+#
+# ## Exercises
+
+# %% [markdown]
+# ### Exercise: Weights on the predictor alone
+#
+# In the first example, work out by hand the weights on $X$ alone, and the O/E that they give. Why is it not 1?
+
+# %% [markdown]
+# **Solution.** The weights are $0.9/0.2 = 4.5$ and $0.1/0.8 = 0.125$. They restore the share with $X = 1$, but within
+# each level of $X$ family histories are still too rare. The validation men's chances of disease are 0.06 and 0.014, so
+# O/E is $(0.9 \times 0.06 + 0.1 \times 0.014)/0.0828 = 0.669$, further from 1 than with no weights.
+
+# %%
+print(f"O/E {exactly(f0, 'x').get('oe').estimate:.3f}")
+
+# %% [markdown]
+# ### Exercise: A different disease that passes
+#
+# Does a weighted O/E of 1 prove that the disease probabilities are the same? Find other probabilities for the
+# validation population of the first example that also give 1.
+
+# %% [markdown]
+# **Solution.** No. By {eq}`eq-selection-limit` only their average over the training mix matters. Give every man the
+# probability 0.0828. O/E is 1, although the model now tells us nothing. The AUC gives it away, which is why the verdict
+# looks at both.
+
+# %%
+answer = exactly(f0, "x * z", disease=np.full(4, 0.0828))
+print(f"O/E {answer.get('oe').estimate:.3f}, AUC {answer.get('auc').estimate:.3f}")
+
+# %% [markdown]
+# ### Exercise: Weight the other way
+#
+# Swap the cohorts of the first example: weight the *training* population to look like the validation one. Which
+# question does that answer, and whose outcomes does it need?
+
+# %% [markdown]
+# **Solution.** It forecasts how the model will do in the new clinic, if the disease probabilities are the same there.
+# It needs the training outcomes, but only the risk factors of the new clinic, so it can be done before a validation
+# study starts. It forecasts the 0.716 exactly.
+
+# %%
+forecast = Masses(risk, case=f0 / f1 * f1 * rho, control=f0 / f1 * f1 * (1 - rho))
+print(f"O/E {oe(forecast):.3f}, AUC {auc(forecast):.3f}")
+
+# %% [markdown]
+# ### Exercise: Balance from a table
+#
+# Pretend that you know only the size of `trained`, and its share of men with a family history. Adjust the clinic with
+# fewer family histories, and compare the result with the one from the full training data.
+
+# %% [markdown]
+# **Solution.** Family history is all that differs between these cohorts, so one published number is enough.
+
+# %%
+paper = riskval.Summary(n=len(trained), means={"family": trained.family.mean()})
+from_table = check(clinics["Fewer family histories"], selection=None, training=paper)
+for name, fit in ("Table", from_table), ("Data", results["Fewer family histories"]):
+    estimate, _, lower, upper = fit.get("oe")
+    print(f"{name:5} O/E {book.interval(estimate, lower, upper)}")

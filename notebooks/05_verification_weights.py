@@ -1,0 +1,795 @@
+# %% [markdown]
+# (ch-verification-weights)=
+# # Verification weights, and both together
+#
+# *"We find far more cancers than the model predicts. But then, we biopsy far more men. Is the model wrong, or are we
+# just looking harder?"* A cancer is counted only if somebody looks for it. A model of diagnosed cancer therefore
+# learns two things at once: who has the disease, and whom the training cohort's doctors sent for a biopsy. The second
+# need not hold anywhere else.
+#
+# After this chapter you can ask how the model would have done if the new cohort had followed the old biopsy practice,
+# as {cite:t}`chen2022` does, and combine that with [selection weights](#ch-selection-weights). The aim differs from
+# that of [the chapter on unverified outcomes](#ch-unverified-outcomes), which asked what we would see if *everybody*
+# were biopsied.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, logit
+
+import riskval
+from riskval import book
+from riskval.book import toy
+from riskval.metrics import Masses, auc, fpr, oe, tpr
+
+book.style()
+
+# %% [markdown]
+# ## Two clinics with the same men
+#
+# Two invented clinics each see 1,000 men. In both, 800 have a low PSA, of whom 15% have cancer, and 200 a high PSA,
+# of whom 40% do. Only the biopsies differ. The training clinic biopsies 10% of the men at low PSA and 80% at high
+# PSA. The validation clinic biopsies 50% and 60%.
+#
+# Write $V = 1$ for a man who is **verified**, here by biopsy, and $D = 1$ for one with cancer. What the records show
+# is the product $VD$, a *detected* cancer. A perfect model of the training clinic gives the risks
+# $0.1 \times 0.15 = 0.015$ and $0.8 \times 0.4 = 0.32$.
+
+
+# %%
+def clinic(biopsied, men=(800, 200)):
+    """One row per man, in exactly the stated shares at low and at high PSA."""
+    rows = []
+    for high, (cancer, risk) in enumerate([(0.15, 0.015), (0.4, 0.32)]):
+        tested = round(men[high] * biopsied[high])
+        found = round(tested * cancer)
+        for i in range(men[high]):
+            rows.append((high, risk, cancer, int(i < tested), int(i < found)))
+    columns = ["high_psa", "risk", "risk_on_biopsy", "biopsy", "detected"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+old, new = clinic(biopsied=(0.1, 0.8)), clinic(biopsied=(0.5, 0.6))
+
+# %% tags=["hide-input"]
+practice = riskval.Verification("biopsy", target="detected", model="high_psa")
+DETECTED = {"risk": "risk", "outcome": "detected", "verification": practice}
+clinics = riskval.validate(new, training=old, **DETECTED, ci=None)
+book.glue("clinic_oe", clinics.get("oe", "none").estimate)
+for name in "training", "none", "verification":
+    book.glue(f"clinic_auc_{name}", clinics.get("auc", name).estimate)
+
+bars = {
+    "Training": (old, 1),
+    "Validation": (new, 1),
+    "Validation,\nweighted": (new, clinics.weights.verification),
+}
+kinds = {
+    "Cancer found": book.COLOURS["case"],
+    "Biopsy negative": book.COLOURS["control"],
+    "No biopsy": "#DDDDDD",
+}
+fig, axes = plt.subplots(2, figsize=(6.4, 4.8))
+for high, ax in enumerate(axes):
+    for name, (men, weight) in bars.items():
+        kind = 2 - men.biopsy - men.detected
+        counts = np.bincount(kind, weight * (men.high_psa == high))
+        left = counts.cumsum() - counts
+        drawn = ax.barh(name, counts, left=left, color=kinds.values(), height=0.7)
+        ax.bar_label(drawn, fmt="%.0f", label_type="center", fontsize=10)
+    ax.invert_yaxis()
+    ax.set_title(["Low PSA", "High PSA"][high])
+    ax.set_xlim(-0.02 * counts.sum(), counts.sum())
+axes[1].set_xlabel("Men")
+fig.legend(drawn, kinds, loc="outside upper right", ncols=3, columnspacing=1)
+book.figure(
+    "fig-verification-clinics",
+    "The same men give different counts of cancer under different biopsy practices. "
+    "Verification weights turn the validation clinic's bars into the training "
+    "clinic's.",
+    alt="Stacked bars of cancers found, negative biopsies and men without a biopsy. "
+    "At low PSA training finds 12 cancers and validation 60; at high PSA, 64 and 48. "
+    "The weighted validation bars equal the training bars.",
+)
+
+# %% [markdown]
+# The model expects $12 + 64 = 76$ cancers, and the validation clinic finds $60 + 48 = 108$. O/E is
+# {eval}`book.n.clinic_oe`, and the AUC falls from {eval}`book.n.clinic_auc_training` to
+# {eval}`book.n.clinic_auc_none`. Yet the men and their cancers are the same. Selection weights cannot help, since
+# they would all be 1.
+#
+# The cure is in [the figure](#fig-verification-clinics). At low PSA the training clinic would have done one in five
+# of these biopsies, so let each biopsied man count $1/5$. It would have left 720 men alone, not 400, so let each
+# unbiopsied man count $720/400 = 1.8$. At high PSA the two factors are $4/3$ and $1/2$. The weighted cancers are
+# $60 \times \frac15 + 48 \times \frac43 = 76$, just as expected.
+#
+# (sec-verification-weights)=
+# ## Two weights
+#
+# Let $x$ be all that we record about a man, whether or not the risk model uses it. As before, 1 marks the training
+# population and 0 the validation population. The **verification weights** ([Chen's eq. 4.33](#ledger-eq-4-33)) are
+#
+# $$
+# v(x) = \frac{P_1(V = 1 \mid x)}{P_0(V = 1 \mid x)}, \qquad
+# \bar v(x) = \frac{P_1(V = 0 \mid x)}{P_0(V = 0 \mid x)}.
+# $$ (eq-verification-weights)
+#
+# A verified man gets $v$ and an unverified man $\bar v$. Both say the same thing: how much likelier was his fate under
+# the old practice than under the new? For the target `"detected"`, a case is a man verified and found diseased, and
+# everyone else is a control. So [the masses](#sec-calibration-masses) are
+#
+# $$
+# \begin{aligned}
+# a &= v\,VD, \\
+# b &= v\,V(1 - D) + \bar v\,(1 - V), \\
+# e &= 1.
+# \end{aligned}
+# $$ (eq-verification-masses)
+#
+# The expected count is *not* weighted. The model's risks already assume the old practice, and it is only the outcomes
+# that have to be brought to it. Put these masses in [`oe`](#riskval.metrics.oe), [`tpr`](#riskval.metrics.tpr),
+# [`fpr`](#riskval.metrics.fpr) and [`auc`](#riskval.metrics.auc), and you have Chen's estimators
+# [4.55 to 4.60](#ledger-eq-4-55). For example,
+#
+# $$
+# \text{O/E} = \frac{\sum_i v_i V_i D_i}{\sum_i r_i}.
+# $$ (eq-verification-oe)
+#
+# ### Why they work
+#
+# We need three assumptions, and for now that the cohorts have the same case mix.
+#
+# 1. **A biopsy finds the same in both.** $P(D = 1 \mid x, V = 1)$ is the same in the two populations. Call it
+#    $\rho(x)$.
+# 2. **Overlap of practice.** Whatever the old practice might do with a man, biopsy him or leave him, the new
+#    practice sometimes does too.
+# 3. **The two models of who is verified are right.**
+#
+# Among the validation men with a given $x$, a share $P_0(V = 1 \mid x)\,\rho(x)$ is detected. The weight swaps the
+# first factor for the training population's:
+#
+# $$
+# \begin{aligned}
+# E_0[a \mid x] &= v(x)\,P_0(V = 1 \mid x)\,\rho(x) \\
+# &= P_1(V = 1 \mid x)\,\rho(x) \\
+# &= P_1(VD = 1 \mid x).
+# \end{aligned}
+# $$ (eq-verification-identity)
+#
+# In the same way, the two parts of $b$ average to $P_1(V = 1 \mid x)\{1 - \rho(x)\}$ and $P_1(V = 0 \mid x)$, which
+# add up to $P_1(VD = 0 \mid x)$. So at every $x$, and hence at every risk, the case mass and the control mass are on
+# average those of the training population. Every metric is a function of these masses, so every metric is restored.
+# This one step does the work of [Chen's eq. 4.34 to 4.48](#ledger-eq-4-34).
+#
+# Nothing was assumed about the cancers of the unverified. They stay undetected under either practice.
+#
+# ## The twelve men
+#
+# To estimate the weights, fit a logistic model of $V$ on $x$ in each cohort. Then read *both* models on the validation
+# men, and divide ([Chen's eq. 4.53 and 4.54](#ledger-eq-4-53)). With one yes/no factor the fitted probabilities are
+# plain shares. Among [our twelve men](#tab-calibration-men), 1 in 3 is biopsied at low PSA and 2 in 3 at high PSA. In
+# their training cohort it is 1 in 6 and 5 in 6. So $v = 1/2$ and $\bar v = 5/4$ at low PSA, and the other way round at
+# high PSA.
+
+# %%
+men, training = toy.cohort(), toy.training()
+r, V, VD = men.risk.to_numpy(), men.biopsy.to_numpy(), men.detected.to_numpy()
+
+p0 = men.groupby("high_psa").biopsy.mean()[men.high_psa].to_numpy()
+p1 = training.groupby("high_psa").biopsy.mean()[men.high_psa].to_numpy()
+v, v_bar = p1 / p0, (1 - p1) / (1 - p0)
+a, b = v * VD, v * (V - VD) + v_bar * (1 - V)
+
+wins = (r[:, None] > r) + 0.5 * (r[:, None] == r)
+by_hand = {
+    "oe": a.sum() / r.sum(),
+    "tpr@0.5": a[r >= 0.5].sum() / a.sum(),
+    "fpr@0.5": b[r >= 0.5].sum() / b.sum(),
+    "auc": a @ wins @ b / (a.sum() * b.sum()),
+}
+
+# %% [markdown]
+# In `riskval`, a [`Verification`](#riskval.Verification) names the column, the target and the model.
+
+# %%
+result = riskval.validate(
+    men,
+    risk="risk",
+    outcome="detected",
+    training=training,
+    verification=riskval.Verification("biopsy", target="detected", model="high_psa"),
+    metrics=list(by_hand),
+)
+for name, value in by_hand.items():
+    print(f"{name:8} NumPy {value:.4f}   riskval {result.get(name).estimate:.4f}")
+
+# %% tags=["hide-input"]
+assert all(np.isclose(x, result.get(name).estimate) for name, x in by_hand.items())
+toy.mass_table(
+    result.masses("verification"),
+    "tab-verification-men",
+    "The twelve men under the training cohort's biopsy practice. Men A to F have a "
+    "low PSA. A biopsied man carries $v$, and the others $\\bar v$.",
+    extra={"Biopsy $V$": men.biopsy, "$v$ or $\\bar v$": result.weights.verification},
+)
+
+# %% [markdown]
+# The detected men are B, H, J and L, so O/E goes from $4/5$ to $(\frac12 + 3 \times \frac54)/5 = 0.85$. The case and
+# control masses still add up to twelve: the weights move mass within each PSA group, and create none. Twelve men are
+# enough for the arithmetic, but of course too few to judge a model.
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(2, figsize=(6.4, 4.4), sharex=True)
+for ax, name in zip(axes, ["none", "verification"], strict=True):
+    toy.mass_plot(result.masses(name), ax, book.LABELS[name])
+axes[0].set_xlabel("")
+book.figure(
+    "fig-verification-dots",
+    "The training cohort biopsies less at low PSA, so B and D shrink, and their "
+    "unbiopsied neighbours grow. At high PSA it biopsies more, so the unbiopsied G "
+    "and K shrink. A dot's area is its mass.",
+    alt="The twelve men as dots along the risk axis, cases above controls. After "
+    "weighting, B, D, G and K are half their size and the others are a little larger.",
+)
+
+# %% [markdown]
+# (sec-verification-verified)=
+# ## Disease among the verified
+#
+# Some models answer another question: *this man is going to have a biopsy; what will it show?* They predict
+# $P(D = 1 \mid x, V = 1)$, and are judged on the biopsied alone. That is the target `"verified"`. The unverified have
+# no mass, $\bar v$ is not needed, and the expected count is weighted too:
+#
+# $$
+# a = v\,VD, \quad b = v\,V(1 - D), \quad e = v\,V.
+# $$ (eq-verification-verified)
+#
+# With $v = 1$ this is the usual complete-case analysis ([Chen's eq. 4.49 to 4.52](#ledger-eq-4-49)). Here $v$ acts as
+# a selection weight. Biopsy practice decides the case mix *of the biopsied*, and by {eq}`eq-verification-identity`
+# the weights restore the training cohort's. Among our six biopsied men, B and D count $1/2$ and the others $5/4$. The
+# cases still weigh $4.25$, but now against $\frac12 \times 0.5 + \frac54 \times 2.3 = 3.125$ expected.
+
+# %%
+on_biopsy = riskval.Verification("biopsy", target="verified", model="high_psa")
+among = riskval.validate(
+    men, risk="risk", outcome="detected", training=training, verification=on_biopsy
+)
+ratio = np.sum(v * VD) / np.sum(v * V * r)
+print(f"O/E: NumPy {ratio:.4f}   riskval {among.get('oe').estimate:.4f}")
+
+# %% tags=["hide-input"]
+assert np.isclose(ratio, among.get("oe").estimate)
+toy.mass_plot(among.masses("verification"))
+book.figure(
+    "fig-verification-verified",
+    'Under the target `"verified"`, only the six biopsied men remain, weighted '
+    "towards the high PSA at which the training cohort did most of its biopsies.",
+    alt="Six dots along the risk axis: small ones for B and D at low risk, and large "
+    "ones for H, I, J and L.",
+)
+
+# %% [markdown]
+# The same men and the same risks gave an O/E below 1 as `"detected"`, and above 1 as `"verified"`. No statistic can
+# choose between the two. [The target](#sec-unverified-targets) is a fact about what the model was built to predict,
+# which is why `riskval` makes you state it.
+#
+# (sec-verification-joint)=
+# ## Both weights together
+#
+# Real cohorts differ in their men *and* in their biopsies. A man's record comes about in three steps: he enters the
+# cohort, he is verified or not, and a biopsy shows what it shows. For a detected cancer,
+#
+# $$
+# \underbrace{f(x)}_{\text{case mix}} \;\times\;
+# \underbrace{P(V = 1 \mid x)}_{\text{practice}} \;\times\;
+# \underbrace{\rho(x)}_{\text{disease}}.
+# $$ (eq-verification-factors)
+#
+# The selection weight $w$ swaps the first factor and $v$ the second, so the two simply multiply:
+#
+# $$
+# \begin{aligned}
+# a &= w\,v\,VD, \\
+# b &= w\,\{v\,V(1 - D) + \bar v\,(1 - V)\}, \\
+# e &= w.
+# \end{aligned}
+# $$ (eq-verification-joint)
+#
+# These masses give [Chen's eq. 4.61 to 4.72](#ledger-eq-4-61), under the assumptions of both weights. One is easily
+# missed: the selection model must now cover whatever drives biopsy, as well as whatever drives disease, because both
+# drive detection. Only the third factor is left unadjusted. If a difference remains and the weight models are right,
+# it lies in what a biopsy finds in men with the same $x$.
+#
+# Among the twelve men, $w$ is $2/3$ for the younger and $4/3$ for the older. B and H are younger, so the cases weigh
+# $\frac23(\frac12 + \frac54) + \frac43(\frac54 + \frac54) = 4.5$, against $16/3$ expected.
+
+# %%
+w = np.where(men.older, 4 / 3, 2 / 3)
+joint = riskval.validate(men, training=training, selection="older", **DETECTED)
+print(f"O/E: NumPy {w @ a / (w @ r):.4f}   riskval {joint.get('oe').estimate:.4f}")
+
+# %% tags=["remove-cell"]
+assert np.allclose(joint.masses("both")[["case", "control"]].T, [w * a, w * b])
+
+# %% [markdown]
+# Now for cohorts of a realistic size. In these synthetic ones, disease follows the same rule everywhere, and the risk
+# is the true chance of detection in training. The validation men have a higher and more varied PSA, and their doctors
+# pay less attention to it.
+
+
+# %%
+def draw(n, seed, log2_psa=(0.3, 1.0), referral=(-2.0, 1.3), jump=0.0):
+    """`referral` is the intercept and slope of the log odds of a biopsy."""
+    random = np.random.default_rng(seed)
+    x = random.normal(*log2_psa, n)
+    log_odds = referral[0] + referral[1] * x + jump * (x >= 2)
+    biopsy = random.random(n) < expit(log_odds)
+    cancer = random.random(n) < expit(-1.3 + 0.5 * x)
+    risk = expit(-2.0 + 1.3 * x) * expit(-1.3 + 0.5 * x)
+    columns = {"psa": 2**x, "risk": risk, "biopsy": biopsy, "detected": biopsy & cancer}
+    return pd.DataFrame(columns)
+
+
+# %%
+first = draw(20_000, seed=1)
+second = draw(20_000, seed=2, log2_psa=(0.7, 1.4), referral=(-0.4, 0.4))
+both = riskval.validate(
+    second,
+    risk="risk",
+    outcome="detected",
+    training=first,
+    selection="log2(psa) + I(log2(psa) ** 2)",
+    verification=riskval.Verification("biopsy", "detected", model="log2(psa)"),
+)
+
+# %% tags=["hide-input"]
+names = ["training", *both.adjustments]
+fig, axes = plt.subplots(1, 2, figsize=(6.8, 3), sharey=True)
+for ax, metric, title in zip(axes, ["oe", "auc"], ["O/E", "AUC"], strict=True):
+    ax.axvline(both.get(metric, "training").estimate, ls=":", lw=1, color="black")
+    for row, name in enumerate(names):
+        estimate, _, lower, upper = both.get(metric, name)
+        ax.plot([lower, upper], [row, row], color=book.COLOURS[name])
+        ax.plot(estimate, row, "o", color=book.COLOURS[name])
+        book.glue(f"{metric}_{name}", estimate)
+    ax.set_xlabel(title)
+axes[0].set_yticks(range(5), [book.LABELS[name] for name in names])
+axes[0].set_ylim(4.5, -0.5)
+book.figure(
+    "fig-verification-joint",
+    "Only both weights together bring both metrics back to the training cohort's "
+    "values. Synthetic cohorts of 20,000 men each, with 95% intervals.",
+    alt="O/E and AUC with intervals for the training cohort and four adjustments. "
+    "Only the row adjusted for both lies on the training value in both panels.",
+)
+
+# %% [markdown]
+# Adjusting for case mix alone moves O/E *away* from 1, from {eval}`book.n.oe_none` to {eval}`book.n.oe_selection`.
+# It gives more weight to men with a low PSA, which is just where the new doctors do their extra biopsies. Verification
+# weights alone mend O/E, but leave the AUC at {eval}`book.n.auc_verification`, above training's
+# {eval}`book.n.auc_training`, because a more varied cohort is easier to rank. Together they give
+# {eval}`book.n.oe_both` and {eval}`book.n.auc_both`. The two effects do not add up, so report all four rows, and do
+# not split a gap into a share for each.
+#
+# (sec-verification-misprints)=
+# ## Reading Chen's formulas
+#
+# The thesis writes out each metric under each weighting, and several of those formulas are misprinted in the text
+# that we used. Some are probably the fault of its extraction, which easily loses the bar of $\bar v$. There is a
+# simple test. In our two clinics the assumptions hold exactly, so a right formula must give the training clinic's
+# value exactly. For the joint formulas we also change the validation clinic's case mix, to 600 and 400 men.
+
+# %% tags=["hide-input"]
+shifted = clinic(biopsied=(0.5, 0.6), men=(600, 400))
+mixed = riskval.validate(shifted, training=old, selection="high_psa", **DETECTED)
+VERIFIED = {"risk": "risk_on_biopsy", "outcome": "detected", "verification": on_biopsy}
+biopsied = riskval.validate(new, training=old, **VERIFIED)
+
+# Each array holds the low and the high PSA stratum of the validation clinic.
+size, chance, rho = np.array([[800, 200], [0.5, 0.6], [0.15, 0.4]])
+up, down = np.array([0.1, 0.8]) / chance, np.array([0.9, 0.2]) / (1 - chance)
+found, negative, unseen = size * [chance * rho, chance * (1 - rho), 1 - chance]
+cases, controls = up * found, up * negative + down * unseen
+no_bar = up * (negative + unseen)
+all_bar = down * (negative + unseen)
+twice = controls + up * unseen
+
+
+def pairs(a, b):
+    """The numerator of the AUC: the high stratum outranks the low, and ties count ½."""
+    return a[1] * b[0] + a @ b / 2
+
+
+def share(b):
+    """The share of the mass at high PSA."""
+    return b[1] / b.sum()
+
+
+def area(b, total):
+    """The AUC with control masses b in the numerator, and others in the denominator."""
+    return pairs(cases, b) / (cases.sum() * total.sum())
+
+
+# Selection weights turn the shifted clinic's counts into `size` again, so the joint
+# formulas reduce to the same arrays.
+everyone = found.sum() * (size - found).sum()
+printed = {
+    "4.41": ("fpr", share(cases + down * unseen)),
+    "4.50": ("oe", cases.sum() / (rho @ (size * chance))),
+    "4.51": ("auc", pairs(found, negative) / everyone),
+    "4.52": ("auc", pairs(cases, up * negative) / everyone),
+    "4.57": ("fpr", share(no_bar)),
+    "4.58": ("auc", area(no_bar, no_bar)),
+    "4.63": ("fpr", controls[1] / all_bar.sum()),
+    "4.64": ("auc", area(controls, all_bar)),
+    "4.69": ("fpr", share(no_bar)),
+    "4.70": ("auc", area(no_bar, no_bar)),
+    "4.72": ("auc", area(twice, controls)),
+}
+mends = {
+    "4.41": "$D = 0$ for $D = 1$",
+    "4.50": "$v$ in the denominator too",
+    "4.51": "Divide by $E[(1 - D)V]$, not $E(1 - DV)$",
+    "4.52": "The same, with $v$ in both factors",
+    "4.57": r"$\bar v$ for the unverified (also 4.54)",
+    "4.58": "The same (also 4.59)",
+    "4.63": r"Divide by the total of $b$, not of $w \bar v(1 - DV)$",
+    "4.64": "The same",
+    "4.69": r"$\bar v$ for the unverified",
+    "4.70": "The same (also 4.71)",
+    "4.72": "$(1 - D_j)V_j$ for $1 - DV_j$",
+}
+metrics = {"oe": oe, "auc": auc, "fpr": lambda masses: fpr(masses, 0.1)}
+rows = {}
+for number, (metric, value) in printed.items():
+    source = mixed if number > "4.6" else clinics
+    source = biopsied if number in ("4.50", "4.51", "4.52") else source
+    right, goal = (
+        float(metrics[metric](Masses(*source.masses(name).to_numpy().T)))
+        for name in ("none" if number == "4.51" else None, "training")
+    )
+    assert number == "4.51" or np.isclose(right, goal)
+    assert not np.isclose(value, right, atol=1e-3)
+    label = {"oe": "O/E"}.get(metric, metric.upper())
+    rows[f"{number}, {label}"] = value, right, mends[number]
+book.table(
+    pd.DataFrame(rows, ["As printed", "Corrected", "Correction"]).T.rename_axis("Eq."),
+    "tab-verification-misprints",
+    "Each misprint, taken alone, changes the answer. Every corrected value is "
+    "`riskval`'s and equals the training clinic's, but for 4.51, which is the "
+    "unweighted AUC. The FPR is at a threshold of 0.1, and ties count one half.",
+    digits=3,
+)
+
+# %% tags=["remove-cell"]
+for name in "none", "verification":
+    masses = Masses(*clinics.masses(name).to_numpy().T)
+    assert np.isclose(tpr(masses, 0.1), share(found if name == "none" else cases))
+numbers = [31, 33, 34, 36, 38, 42, 49, 50, 51, 53, 55, 56, 57, 58, 61, 63, 67, 69, 70]
+for number in numbers:
+    book.record(f"verification-eq-4.{number}")
+
+# %% [markdown]
+# The table of masses {eq}`eq-verification-joint` replaces them all. The [errata](#app-errata) list the other slips.
+#
+# (sec-verification-complete)=
+# ## When everybody is biopsied
+#
+# Suppose that the validation clinic biopsies *every* man with a high PSA. The training clinic leaves 40 of its 200
+# alone, and those 40 are high-risk controls. But now no unbiopsied man is there to stand for them:
+# $\bar v = 0.2/0$, and nobody carries it. The formula silently loses them, and the AUC comes out too high.
+#
+# This breach of the second assumption can be mended, because we know just what the old practice would have done with
+# these men. Each would have been left alone with probability $1 - v$, and then been a control whatever his disease.
+# So in such a stratum each man's control mass is all of him that is not a case:
+#
+# $$
+# b = w - a.
+# $$ (eq-verification-complete)
+#
+# By hand, the 80 men with cancer give $a = 80 \times 0.8 = 64$. The plain formula gives $b = 120 \times 0.8 = 96$, and
+# the mended one $200 - 64 = 136$, as in training. `riskval` makes the switch wherever the fitted chance of
+# verification is 1 to within a millionth.
+
+# %%
+thorough = clinic(biopsied=(0.5, 1.0))
+complete = riskval.validate(thorough, training=old, **DETECTED)
+
+weight, detected = complete.weights.verification, thorough.detected
+plain = auc(Masses(thorough.risk, weight * detected, weight * (1 - detected)))
+print(f"AUC by the plain formula {plain:.3f}")
+print(f"AUC by riskval           {complete.get('auc').estimate:.3f}")
+print(f"AUC in training          {complete.get('auc', 'training').estimate:.3f}")
+
+# %% tags=["remove-cell"]
+assert np.isclose(
+    complete.get("auc").estimate, complete.get("auc", "training").estimate
+)
+
+# %% [markdown]
+# The opposite breach has no cure. If the new clinic *never* biopsies at low PSA, its data cannot say what such
+# biopsies would find. `riskval` reports how many of the old practice's biopsies fall in such strata, and refuses if it
+# is over 5%.
+#
+# (sec-verification-time)=
+# ## Verification takes time
+#
+# For a five-year risk, $V$ means "biopsied within five years". A man who leaves after two years without a biopsy
+# might have had one later, so counting him as unverified makes the clinic look less active than it is. Chen's
+# alternative to the logistic model is a [Cox model](#ch-risk-models) of the time to verification, with such men
+# censored:
+#
+# $$
+# P(V = 1 \mid x) = 1 - \exp\{-H_0(\tau)\,e^{x'\eta}\}.
+# $$ (eq-verification-cox)
+#
+# Here $\tau$ is the horizon, and $H_0$ the baseline cumulative hazard of a biopsy. It assumes proportional hazards,
+# and that leaving says nothing about the chance of a biopsy, given $x$.
+#
+# Give the twelve men's six biopsies their times. Three unbiopsied men leave early, C and K at 2 years and G at 4. So
+# 12, 11, 8, 7, 6 and 4 men are still waiting at the six biopsies. Without covariates,
+# $H_0(5) = \frac1{12} + \frac1{11} + \frac18 + \frac17 + \frac16 + \frac14 = 0.86$. The chance of a biopsy is then
+# $1 - e^{-0.86} = 58\%$, against a crude 50%. With PSA in the model, each waiting man counts $e^{x\eta}$.
+
+# %%
+men["biopsy_time"] = pd.Series({"L": 1, "J": 1.5, "H": 2.5, "B": 3, "I": 3.5, "D": 4.5})
+end, x = men.biopsy_time.fillna(men.time).to_numpy(), men.high_psa.to_numpy()
+waiting = end >= np.sort(end[V == 1])[:, None]  # a row for each biopsy
+
+
+def minus_log_likelihood(eta):
+    return np.log(waiting @ np.exp(x * eta)).sum() - eta * x @ V
+
+
+eta = minimize_scalar(minus_log_likelihood).x
+steps = 1 / (waiting @ np.exp(x * eta))
+by_five = 1 - np.exp(-steps.sum() * np.exp(x * eta))
+
+# %% [markdown]
+# [`TimeToVerification`](#riskval.TimeToVerification) does the same. Each cohort may have its own kind of model.
+
+# %%
+in_time = riskval.TimeToVerification("high_psa", time="biopsy_time")
+models = {"training": "high_psa", "validation": in_time}
+timed = riskval.validate(
+    men,
+    risk="risk",
+    outcome="detected",
+    training=training,
+    verification=riskval.Verification("biopsy", "detected", model=models),
+    follow_up=riskval.FollowUp("time", horizon=5),
+    ci=None,
+)
+fitted = timed.verification_probabilities.validation
+print("Low and high PSA: NumPy", by_five[[0, -1]].round(4))
+print("                riskval", fitted.to_numpy()[[0, -1]].round(4))
+
+# %% tags=["hide-input"]
+assert np.allclose(by_five, fitted, atol=1e-6)
+assert list(waiting.sum(axis=1)) == [12, 11, 8, 7, 6, 4]
+fig, ax = plt.subplots(figsize=(6.4, 3.3))
+years = np.r_[0, np.sort(end[V == 1]), 5]
+hazard = np.r_[0, steps.cumsum(), steps.sum()]
+for high, line in enumerate(["--", "-"]):
+    curve = 1 - np.exp(-hazard * np.exp(high * eta))
+    ax.step(years, curve, line, where="post", color=book.COLOURS["verification"])
+    ax.text(5.1, curve[-1], ["Low PSA", "High PSA"][high], va="bottom")
+    crude = ax.plot(5, V[x == high].mean(), "o", color=book.COLOURS["none"])
+ax.legend(crude, ["Crude share biopsied"], loc="upper left")
+ax.set(xlabel="Years", ylabel="Chance of a biopsy so far", xlim=(0, 6), ylim=(0, 1))
+ax.set_xticks(range(6))
+ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+book.figure(
+    "fig-verification-cox",
+    "The Cox model allows for the biopsies that men who left early might have had. "
+    "It matters most at high PSA, where both of the unbiopsied men left early.",
+    alt="Two rising step curves of the chance of a biopsy over five years. The one for "
+    "high PSA ends well above the crude share of two thirds.",
+)
+
+# %% [markdown]
+# [The next chapter](#sec-censoring-composition) says when this model is a choice, and when it is a must.
+#
+# (sec-verification-failures)=
+# ## When the weights fail
+#
+# ### A wrong model of who is verified
+#
+# Doctors follow thresholds, and a logistic model draws smooth curves. Let the validation clinic seldom biopsy below a
+# PSA of 4, and usually above it. We fit a straight line in log PSA, and then a model that allows the jump.
+
+# %%
+guideline = draw(60_000, seed=3, referral=(-2.5, 0.0), jump=4.0)
+reference = draw(60_000, seed=4)
+formulas = {"Smooth": "log2(psa)", "With the jump": "log2(psa) + I(psa >= 4)"}
+fits = {
+    name: riskval.validate(
+        guideline,
+        risk="risk",
+        outcome="detected",
+        training=reference,
+        verification=riskval.Verification("biopsy", "detected", model=formula),
+        metrics=["oe", "auc"],
+    )
+    for name, formula in formulas.items()
+}
+
+# %% tags=["hide-input"]
+for key, fit in zip(["smooth", "jump"], fits.values(), strict=True):
+    for metric in "oe", "auc":
+        estimate, _, lower, upper = fit.get(metric)
+        book.glue(f"{key}_{metric}", book.interval(estimate, lower, upper))
+book.glue("reference_auc", fit.get("auc", "training").estimate)
+book.glue("reference_oe", fit.get("oe", "training").estimate)
+
+fig, ax = plt.subplots(figsize=(6.4, 3.5))
+order = guideline.psa.sort_values().index[::20]
+for (name, fit), colour in zip(fits.items(), ["none", "verification"], strict=True):
+    curve = fit.verification_probabilities.validation[order]
+    ax.plot(guideline.psa[order], curve, color=book.COLOURS[colour], label=name)
+bands = guideline.groupby(np.floor(2 * np.log2(guideline.psa)).clip(-3, 6))
+ax.plot(bands.psa.median(), bands.biopsy.mean(), "ko", ms=5, label="Observed")
+ax.set(xscale="log", xlim=(0.3, 13), ylim=(0, 1), ylabel="Share biopsied")
+ax.set_xticks([0.5, 1, 2, 4, 8], ["0.5", "1", "2", "4", "8"])
+ax.set_xlabel("PSA (ng/mL, doubling scale)")
+ax.minorticks_off()
+ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+ax.legend()
+book.figure(
+    "fig-verification-wrong",
+    "A smooth model misses a practice with a threshold, and its errors go straight "
+    "into the weights. This plot needs no outcomes, so draw it for both cohorts "
+    "before you look at any result. Synthetic cohort.",
+    alt="The observed share biopsied is flat and low up to a PSA of 4, and then jumps. "
+    "The smooth curve is too low at both ends and too high in between.",
+)
+
+# %% [markdown]
+# In training, O/E is {eval}`book.n.reference_oe` and the AUC {eval}`book.n.reference_auc`. The smooth model gives
+# {eval}`book.n.smooth_oe` and {eval}`book.n.smooth_auc`. With the jump we get {eval}`book.n.jump_oe` and
+# {eval}`book.n.jump_auc`. An interval allows for chance, and not for a wrong model.
+#
+# ### Verification that depends on the hidden outcome
+#
+# Doctors know things that the data set does not: a symptom, a scan, a hunch. Then the biopsied have more cancer than
+# other men with the same $x$. Suppose that a hunch multiplies the odds of a biopsy by $k$ for men who have cancer. We
+# return to the two clinics, where we can calculate exactly. The weights use the true shares biopsied, so no model is
+# at fault.
+
+
+# %%
+def with_hunch(biopsied, k, cancer=(0.15, 0.4)):
+    """The chances of a biopsy and of a detected cancer, at low and at high PSA."""
+    biopsied, cancer = np.array(biopsied), np.array(cancer)
+    detected = cancer * expit(logit(biopsied) + np.log(k))
+    return detected + (1 - cancer) * biopsied, detected
+
+
+def weighted_oe(k_training, k_validation, men=(800, 200)):
+    p1, risk = with_hunch((0.1, 0.8), k_training)
+    p0, detected = with_hunch((0.5, 0.6), k_validation)
+    return (p1 / p0 * detected) @ men / (risk @ men)
+
+
+# %% tags=["hide-input"]
+book.glue("hunch_new", weighted_oe(1, 3))
+book.glue("hunch_both", weighted_oe(3, 3))
+ks = np.geomspace(1, 8, 40)
+lines = {
+    "Hunch in validation only": ([weighted_oe(1, k) for k in ks], "-"),
+    "The same hunch in both": ([weighted_oe(k, k) for k in ks], "--"),
+    "Hunch in training only": ([weighted_oe(k, 1) for k in ks], ":"),
+}
+fig, ax = plt.subplots(figsize=(6.4, 3.5))
+ax.axhline(1, lw=1, color=book.COLOURS["reference"])
+for name, (values, line) in lines.items():
+    ax.plot(ks, values, line, color=book.COLOURS["verification"], label=name)
+ax.set(xscale="log", ylabel="Verification-weighted O/E")
+ax.set_xlabel("Odds ratio $k$ of a biopsy, cancer against none")
+ax.set_xticks([1, 2, 3, 4, 8], ["1", "2", "3", "4", "8"])
+ax.minorticks_off()
+ax.legend(loc="lower left")
+book.figure(
+    "fig-verification-hunch",
+    "When biopsy depends on the hidden outcome, the weighted O/E leaves 1, although "
+    "the disease is the same in both clinics and the model is perfect in training.",
+    alt="Three curves start from an O/E of 1 at k = 1. The one for a hunch in "
+    "validation rises, and those for a hunch in training or in both fall.",
+)
+
+# %% [markdown]
+# At $k = 3$ in the validation clinic alone, the weighted O/E is {eval}`book.n.hunch_new`. Even the *same* hunch in
+# both clinics gives {eval}`book.n.hunch_both`, because a clinic that biopsies few men skims off the likeliest. The
+# first assumption has failed, and nothing in the data shows it: it looks just like a different disease probability.
+# Record what doctors act on, put it in $x$, and ask how strong a hunch would have to be to explain what remains.
+#
+# ### Repeated screening
+#
+# :::{warning}
+# One weight from "ever verified" suits a **single decision** to verify, made on what is in $x$. In a screening
+# programme the decision is made again at each visit. A man's latest PSA then depends on whether he was biopsied,
+# because a diagnosis ends his screening, and a model of "ever biopsied" on that PSA no longer isolates practice.
+# Repeated screening needs a weight for each visit, [`PerVisit`](#riskval.PerVisit).
+# [Checking against the truth](#ch-checking-against-truth) shows how much it matters.
+# :::
+#
+# ## What to remember
+#
+# - A model of detected disease includes the training cohort's biopsy practice. Another practice changes O/E and the
+#   AUC, even if the disease is the same.
+# - The verified get $v$ and the unverified $\bar v$: the chance of their own fate under the old practice, over that
+#   under the new.
+# - Under `"detected"` the weights change the outcomes, and leave the expected count alone. Under `"verified"` they
+#   change both.
+# - Selection and verification weights multiply. Either one alone can make things look worse.
+# - You can check the models of who is verified. You cannot check that doctors had no hunch.
+#
+# ## Exercises
+
+# %% [markdown]
+# ### Exercise: A clinic that biopsies at random
+#
+# A third clinic biopsies a quarter of its 1,000 men, whatever their PSA. Work out $v$, $\bar v$ and the unweighted
+# O/E by hand, and check them with `clinic`.
+
+# %% [markdown]
+# **Solution.** At low PSA, $v = 0.1/0.25 = 0.4$ and $\bar v = 0.9/0.75 = 1.2$. At high PSA, $v = 3.2$ and
+# $\bar v = 4/15$. The clinic finds $30 + 20 = 50$ cancers, so O/E is $50/76$. The weights give
+# $30 \times 0.4 + 20 \times 3.2 = 76$.
+
+# %%
+third = clinic(biopsied=(0.25, 0.25))
+answer = riskval.validate(third, training=old, **DETECTED)
+print("Weights:", np.unique(answer.weights.verification.round(3)))
+for name in answer.adjustments:
+    print(f"{book.LABELS[name]}: O/E {answer.get('oe', name).estimate:.3f}")
+
+# %% [markdown]
+# ### Exercise: What practice does to a model of the biopsy result
+#
+# The column `risk_on_biopsy` is the true chance of cancer on biopsy. Validate it in `new` against `old`, under the
+# target `"verified"`. Before you run it, say which of O/E and the AUC the weights will change.
+
+# %% [markdown]
+# **Solution.** The risk is right for every man, so O/E is 1 in any mix of biopsied men. The AUC depends on the mix,
+# which is two thirds high PSA in training and under a quarter in validation. Here that changes it only a little.
+
+# %%
+answer = riskval.validate(
+    new, risk="risk_on_biopsy", outcome="detected", training=old, verification=on_biopsy
+)
+for name in "training", "none", "verification":
+    ratio, area = (answer.get(metric, name).estimate for metric in ("oe", "auc"))
+    print(f"{book.LABELS[name]:26} O/E {ratio:.3f}   AUC {area:.3f}")
+
+# %% [markdown]
+# ### Exercise: Why not always use one minus the case mass?
+#
+# The mended control mass $b = w - a$ has the right average in *every* stratum. Show this. Then compute it for the
+# twelve men. What is awkward about it?
+
+# %% [markdown]
+# **Solution.** By {eq}`eq-verification-identity`, $1 - vVD$ averages to $1 - P_1(VD = 1 \mid x)$, which is what a
+# control mass should. But a detected man with $v > 1$ gets a negative mass, so an ROC curve can step backwards. In a
+# completely verified stratum $v \le 1$, and that cannot happen.
+
+# %%
+print("Negative for", ", ".join(men.index[1 - a < 0]))
+print(f"AUC with v-bar {auc(Masses(r, a, b)):.3f}")
+print(f"AUC with 1 - a {auc(Masses(r, a, 1 - a)):.3f}")
+
+# %% [markdown]
+# ### Exercise: How strong a hunch?
+#
+# After weighting, a study like our two clinics is left with an O/E of 1.2. How strong a hunch in the validation
+# clinic would explain it all?
+
+# %% [markdown]
+# **Solution.** Solve for $k$. Whether such an odds ratio is plausible is a question for the doctors.
+
+# %%
+fit = minimize_scalar(lambda k: abs(weighted_oe(1, k) - 1.2), bounds=(1, 20))
+print(f"k = {fit.x:.1f}")
