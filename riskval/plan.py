@@ -20,6 +20,7 @@ from riskval.analysis import Analysis
 from riskval.errors import InputError
 from riskval.inputs.cohort import Cohort, listed
 from riskval.inputs.formulas import Formula
+from riskval.inputs.outcomes import refuse_different_codings
 from riskval.inputs.risks import is_computed
 from riskval.metrics import Metric
 from riskval.models.logistic import Logistic
@@ -95,6 +96,8 @@ class Plan:
         samples = {"validation": Sample(validation, columns)}
         if "training" in cohorts:
             columns = self._training_columns(cohorts["training"], columns)
+            if columns.outcome is not None and columns.event is not None:
+                refuse_different_codings(columns.outcome, columns.event, list(cohorts.values()))
             samples["training"] = Sample(self._common_part(columns), columns)
         sizes = (len(validation), STAND_INS) if settings.summary else tuple(map(len, samples.values()))
         self.analysis = Analysis(samples, sizes, settings.metrics, verification.target if verification else None)
@@ -111,9 +114,9 @@ class Plan:
         risks = {
             name: source
             for name, source in sources.items()
-            if name in settings.out_of_fold or is_computed(source) or (np.ndim(source) == 0 and source in training)
+            if name in settings.out_of_fold or is_computed(source) or (np.ndim(source) == 0 and training.has(source))
         }
-        lacks = [name for name in (columns.outcome, follow_up and follow_up.time) if name and name not in training]
+        lacks = [name for name in (columns.outcome, follow_up and follow_up.time) if name and not training.has(name)]
         if lacks:
             self.no_reference = f"it has no column {listed(lacks)}"
         elif len(risks) < len(sources):
@@ -135,6 +138,11 @@ class Plan:
         selection, (validation, training) = self.settings.selection, self.cohorts.values()
         if selection is None:
             return training
+        if self.settings.outcome in self.selection_formula.variables:
+            raise InputError(
+                f"The selection model holds the outcome {self.settings.outcome!r}, which would hide the very "
+                "differences that validation looks for. Use baseline variables only."
+            )
         values = self.selection_formula.values(validation, training)
         weight = np.ones(len(training)) if columns.weights is None else sampling_weights(training, columns.weights)
         self.gaps = find_gaps(values, len(validation), weight)

@@ -13,7 +13,7 @@ from riskval.inference.bootstrap import Bootstrap
 from riskval.inputs.risks import named_risks
 from riskval.plan import Settings, cohorts_of
 from riskval.result import Result
-from riskval.validation import parse_metrics, run, several
+from riskval.validation import by_columns, parse_metrics, run, several
 
 
 def screening(
@@ -71,6 +71,6 @@ def screening(
     names = [*(f"pcf@{x}" for x in several(q)), *(f"pnf@{x}" for x in several(p))]
     metrics = parse_metrics([*names, f"ipcf@{q_from}", f"ipnf@{p_from}"])
     settings = Settings(
-        named_risks(risk), metrics, outcome, event, weights=weights, by=several(by), prevalence=prevalence
+        named_risks(risk), metrics, outcome, event, weights=weights, by=by_columns(by), prevalence=prevalence
     )
     return run(settings, cohorts_of(validation=cohort), ci, level, missing)

@@ -121,7 +121,7 @@ def validate(
         verification=verification,
         follow_up=follow_up,
         weights=weights,
-        by=several(by),
+        by=by_columns(by),
     )
     return run(settings, cohorts, ci, level, missing)
 
@@ -163,11 +163,19 @@ def run(
 
 def several(values: Any) -> list[Any]:
     """One value, several or none, as a list."""
-    return [] if values is None else [values] if np.ndim(values) == 0 else list(values)
+    return [] if values is None else list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def by_columns(by: Any) -> list[Hashable]:
+    """The names of the subgroup columns, each once."""
+    if isinstance(by, pd.Series) or not all(isinstance(column, Hashable) for column in several(by)):
+        raise InputError("by= takes the name of a column, or a list of names.")
+    return list(dict.fromkeys(several(by)))
 
 
 def parse_metrics(names: Sequence[str]) -> list[Metric]:
     """The metrics, each once."""
+    names = [name for text in names for name in str(text).split(",")]
     if not names:
         raise InputError("Ask for at least one metric.")
     return list(dict.fromkeys(map(Metric.parse, names)))
@@ -200,7 +208,7 @@ def _selection(selection: Any, training: Any) -> dict[str, Any]:
     if selection.model is not None:
         formula = Formula(selection.model if isinstance(selection.model, str) else "?", training.means)
         columns = formula.variables
-        if set(formula.safe.replace("+", " ").split()) != set(columns.values()) or set(columns) - set(training.means):
+        if not formula.is_sum or set(columns) - set(training.means):
             raise InputError(
                 "With a Summary, leave selection= out, or join some of its columns with +: "
                 f"{listed(training.means, 20)}."

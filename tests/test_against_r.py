@@ -63,7 +63,10 @@ def test_wilms_membership_model_and_delong(wilms):
     [
         ({}, [0.7306122449, 1 - 0.9746974697, 0.8861386139, 0.9306722689, 0.2123050260]),
         *(
-            (dict.fromkeys(names, "unfav_local * event"), [0.6666490064, 0.0239910146, 0.7904262155, 0.9556959487, 0.1195090162])
+            (
+                dict.fromkeys(names, "unfav_local * event"),
+                [0.6666490064, 0.0239910146, 0.7904262155, 0.9556959487, 0.1195090162],
+            )
             for names in (["model"], ["disease"], ["model", "disease"])
         ),
     ],
@@ -118,13 +121,20 @@ def test_kernel_outcome_at_ties_and_in_empty_windows():
 def test_rotterdam_to_gbsg(breast, overlap, ipcw_auc, kernel):
     """glm for the weights, on all of Rotterdam and on its node-positive women; prodlim; tdROC."""
     gbsg, rotterdam = breast
-    call = {"risk": "risk", "outcome": "event", "training": rotterdam, "selection": riskval.Selection(CASE_MIX, overlap)}
+    call = {
+        "risk": "risk",
+        "outcome": "event",
+        "training": rotterdam,
+        "selection": riskval.Selection(CASE_MIX, overlap),
+    }
     result = riskval.validate(gbsg, follow_up=riskval.FollowUp("time", 5), **call)
     assert result.get("auc").estimate == close(ipcw_auc)
     first_lines = " ".join(str(result).splitlines()[:2])
     assert "1,436 of the 2,982" in first_lines
     assert first_lines.startswith("Left out") == (overlap == "restrict")
-    result = riskval.validate(gbsg, follow_up=riskval.FollowUp("time", 5, censoring=riskval.Kernel(0.05)), ci=None, **call)
+    result = riskval.validate(
+        gbsg, follow_up=riskval.FollowUp("time", 5, censoring=riskval.Kernel(0.05)), ci=None, **call
+    )
     assert estimates(result, ["oe", "auc"]) == close(kernel)
 
 
@@ -134,6 +144,8 @@ def test_mgus_with_competing_death(horizon):
     people = datasets.mgus2()
     model = riskval.fit_cox(people, "age + male + mspike", time="time", outcome="event", competing=[2], ties="breslow")
     follow_up = riskval.FollowUp("time", horizon, competing=[2])
-    result = riskval.validate(people, risk=model.predict_risk(people, horizon=120), outcome="event", follow_up=follow_up)
+    result = riskval.validate(
+        people, risk=model.predict_risk(people, horizon=120), outcome="event", follow_up=follow_up
+    )
     assert estimates(result, ["oe", "auc", "brier"]) == close([0.9955360872, 0.6620176207, 0.0586750213])
     assert [result.get("auc").se, result.get("brier").se] == pytest.approx([0.0333435547, 0.0057217572], rel=0.02)

@@ -21,7 +21,9 @@ def test_the_thesis_example_of_verification_bias():
     people = pd.DataFrame(rows, columns=["x", "risk", "cancer", "biopsy", "share"])
     verification = riskval.Verification("biopsy", target="disease", disease="x")
     metrics = ["cil", "tpr@0.5", "fpr@0.5"]
-    result = riskval.validate(people, risk="risk", outcome="cancer", verification=verification, weights="share", metrics=metrics)
+    result = riskval.validate(
+        people, risk="risk", outcome="cancer", verification=verification, weights="share", metrics=metrics
+    )
     assert result.table.estimate.round(3).tolist() == [0.247, 0.921, 0.745, 0.21, 0.854, 0.593]
 
 
@@ -37,7 +39,9 @@ def test_the_thesis_example_of_selection_bias():
         return pd.DataFrame(rows, columns=["x", "z", "cancer", "risk", "share"])
 
     validation, training = population(0.2, (0.1, 0.2)), population(0.9, (0.2, 0.8))
-    result = riskval.validate(validation, training=training, risk="risk", outcome="cancer", selection="x * z", weights="share")
+    result = riskval.validate(
+        validation, training=training, risk="risk", outcome="cancer", selection="x * z", weights="share"
+    )
     assert round(result.get("oe", "none").estimate, 3) == 0.716
     assert result.get("oe", "selection").estimate == pytest.approx(1)
     assert result.weights.selection.iloc[::2].tolist() == pytest.approx([1 / 9, 1 / 4, 9 / 8, 18])
@@ -52,7 +56,9 @@ def test_a_completely_verified_stratum_keeps_the_mass_of_the_unverified():
         cohort["cancer"] = cohort.disease & cohort.biopsy
     verification = riskval.Verification("biopsy", target="detected", model="high")
     result = riskval.validate(validation, training=training, risk="risk", outcome="cancer", verification=verification)
-    assert result.table.query("adjustment == 'verification'").estimate.tolist() == pytest.approx(result.training.estimate.tolist())
+    assert result.table.query("adjustment == 'verification'").estimate.tolist() == pytest.approx(
+        result.training.estimate.tolist()
+    )
 
 
 def test_a_stratum_that_is_never_verified_is_refused():
@@ -62,7 +68,12 @@ def test_a_stratum_that_is_never_verified_is_refused():
     with pytest.raises(riskval.InputError, match="no weighting can bridge"):
         riskval.validate(validation, training=training, risk="risk", outcome="cancer", verification=verification)
     with pytest.raises(riskval.InputError, match=r"'g'.*has not seen"):
-        riskval.validate(validation, risk="risk", outcome="cancer", verification=riskval.Verification("verified", "disease", disease="g"))
+        riskval.validate(
+            validation,
+            risk="risk",
+            outcome="cancer",
+            verification=riskval.Verification("verified", "disease", disease="g"),
+        )
 
 
 @pytest.mark.parametrize("fix", ["imputed", "inverse weights", "doubly robust"])
@@ -84,7 +95,10 @@ def test_row_order_and_the_scale_of_weights_change_nothing(fix):
         return riskval.validate(validation, training=training, **call, **arguments(fix, riskval.IPCW())).table
 
     validation, training = pair(loss=0.1)
-    shuffled = validation.sample(frac=1, random_state=0).eval("sampling = sampling * 1000"), training[::-1].eval("sampling = sampling / 7")
+    shuffled = (
+        validation.sample(frac=1, random_state=0).eval("sampling = sampling * 1000"),
+        training[::-1].eval("sampling = sampling / 7"),
+    )
     pd.testing.assert_frame_equal(table(*shuffled), table(validation, training), rtol=1e-8)
 
 
@@ -103,8 +117,16 @@ def test_paired_differences_match_delong():
 @pytest.mark.parametrize("between", ["adjustments", "training"])
 def test_analytic_and_bootstrap_differences_agree(between):
     validation, training = pair((3000, 3000))
-    call = {"training": training, "risk": "risk", "selection": "x + z + g", "metrics": ["oe", "auc"], **arguments("detected")}
-    analytic, resampled = (riskval.validate(validation, ci=ci, **call).differences(between) for ci in ("auto", riskval.Bootstrap(1500)))
+    call = {
+        "training": training,
+        "risk": "risk",
+        "selection": "x + z + g",
+        "metrics": ["oe", "auc"],
+        **arguments("detected"),
+    }
+    analytic, resampled = (
+        riskval.validate(validation, ci=ci, **call).differences(between) for ci in ("auto", riskval.Bootstrap(1500))
+    )
     assert resampled.se.tolist() == pytest.approx(analytic.se.tolist(), rel=0.1)
 
 
@@ -112,7 +134,13 @@ def test_every_kind_of_risk_gives_the_same_result():
     validation, training = pair()
     model = riskval.fit_logistic(training, "x + g", outcome="disease")
     risks = pd.Series(np.asarray(model.predict_risk(validation)), validation.index)
-    sources = {"model": model, "function": model.predict_risk, "array": risks.to_numpy(), "series": risks[::-1], "column": "r"}
+    sources = {
+        "model": model,
+        "function": model.predict_risk,
+        "array": risks.to_numpy(),
+        "series": risks[::-1],
+        "column": "r",
+    }
     result = riskval.validate(validation.assign(r=risks), risk=sources, outcome="disease", training=training)
     assert result.table.groupby("metric").estimate.std().max() < 1e-10
     assert set(result.training.model) == {"model", "function"}
@@ -136,5 +164,12 @@ def test_training_data_without_outcomes_gives_the_same_weights():
 
 def test_a_result_can_be_pickled():
     validation, training = pair()
-    result = riskval.validate(validation, training=training, risk="risk", selection="x", ci=riskval.Bootstrap(5), **arguments("doubly robust"))
+    result = riskval.validate(
+        validation, training=training, risk="risk", selection="x", ci=riskval.Bootstrap(5), **arguments("doubly robust")
+    )
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
+
+
+def test_risks_that_differ_only_by_rounding_tie():
+    people = pd.DataFrame({"risk": [0.3, 0.1 + 0.2, 1e-20, 2e-20], "cancer": [0, 1, 0, 1]})
+    assert riskval.validate(people, risk="risk", outcome="cancer").get("auc").estimate == pytest.approx(2.5 / 4)

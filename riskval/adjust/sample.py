@@ -49,6 +49,8 @@ class Sample:
     def __init__(self, cohort: Cohort, columns: Columns) -> None:
         self.columns, follow_up = columns, columns.follow_up
         verified = indicator(cohort, columns.verified) if columns.verified else np.ones(len(cohort), bool)
+        if not verified.any():
+            raise InputError(f"Nobody in the {cohort.name} is verified, by column {columns.verified!r}.")
         outcomes = _read_outcomes(cohort, columns, verified)
         horizon: Any = follow_up and follow_up.horizon
         if follow_up and isinstance(follow_up.censoring, Truncate):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -40,8 +41,8 @@ class Selection:
             raise InputError(f'The selection model is a formula such as "age + sex", not {self.model!r}.')
         if self.overlap not in ("restrict", "ignore"):
             raise InputError(f'overlap is "restrict" or "ignore", not {self.overlap!r}.')
-        if self.cap is not None and not 0 < self.cap <= 1:
-            raise InputError(f"cap is a quantile of the weights, such as 0.99, not {self.cap!r}.")
+        if self.cap is not None and not (isinstance(self.cap, Real) and 0.5 <= self.cap <= 1):
+            raise InputError(f"cap is an upper quantile of the weights, from 0.5 to 1, such as 0.99, not {self.cap!r}.")
 
 
 class MembershipWeights:

@@ -46,6 +46,8 @@ class Summary:
     def __post_init__(self) -> None:
         if not isinstance(self.n, Real) or not self.n >= 2:
             raise InputError(f"A Summary's n is the size of the training cohort, not {self.n!r}.")
+        for name in "means", "sds":  # a Series serves too
+            object.__setattr__(self, name, dict(getattr(self, name)))
         if not self.means:
             raise InputError("A Summary needs at least one mean or proportion.")
         for column, mean in self.means.items():
@@ -67,7 +69,10 @@ class Summary:
         for column, mean in self.means.items():
             if isinstance(mean, Mapping):
                 codes, levels = pd.factorize(cohort.complete(column))
-                members = {x: np.array([label(y) == label(x) for y in levels])[codes] for x in mean}
+                members = {
+                    x: np.array([y == x if x in list(levels) else label(y) == label(x) for y in levels])[codes]
+                    for x in mean
+                }
                 # Rounded percentages of all the categories may add up to 99 or 101.
                 whole = np.sum(list(members.values()), axis=0).all() and abs(sum(mean.values()) - 1) <= 0.02
                 for level, share in mean.items():

@@ -60,4 +60,4 @@ class Analytic(Estimates):
 def _covariance(influence: np.ndarray) -> np.ndarray:
     """Of a sum over a sample of fixed size."""
     size, sums = influence.shape[1], influence.sum(axis=1)
-    return (influence @ influence.T - np.outer(sums, sums) / size) * size / max(size - 1, 1)
+    return influence @ influence.T - np.outer(sums, sums) / size

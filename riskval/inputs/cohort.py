@@ -28,6 +28,20 @@ def listed(values: Iterable[Any], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 
+def plain_types(values: pd.Series) -> pd.Series:
+    """Text as objects, and numbers as the decimals that they were meant to be."""
+    if values.dtype.kind == "f" and values.dtype.itemsize == 4:
+        import pyarrow as pa
+
+        # 0.7 in single precision is below 0.7 in double, and would fall on the wrong side of that threshold.
+        return pd.Series(pa.array(values).cast(pa.string()).cast(pa.float64()).to_numpy(False), values.index)
+    if values.dtype.kind in "OU" and values.dtype != "category":
+        values = values.astype(object).infer_objects()
+        if pd.api.types.infer_dtype(values) == "decimal":
+            return values.astype(float)
+    return values
+
+
 class _Given(str):
     """The name of values that came beside the frame. It never equals one of the frame's own names."""
 
@@ -60,6 +74,8 @@ class Cohort:
         return len(self.rows)
 
     def __contains__(self, column: Hashable) -> bool:
+        if not isinstance(column, Hashable):
+            raise InputError(f"Give the name of one column of the {self.name}, not a {type(column).__name__}.")
         return column in self._attached or column in self.frame.columns
 
     def in_order(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -107,7 +123,11 @@ class Cohort:
         values = self._attached[column] if column in self._attached else self.frame[column]
         if values.ndim > 1:
             raise InputError(f"The {self.name} has several columns named {column!r}. Rename all but one.")
-        return pd.Series(values.array.take(self.rows)).infer_objects()
+        return plain_types(pd.Series(values.array.take(self.rows)))
+
+    def has(self, column: Hashable) -> bool:
+        """Whether the column is there, and not wholly empty."""
+        return column in self and bool(self.column(column).notna().any())
 
     def complete(self, column: Hashable, needed: np.ndarray | bool = True) -> pd.Series:
         """The values, none of them missing where it is needed."""

@@ -61,6 +61,11 @@ class Formula:
         wrapped = re.findall(r"\b(?:C|factor)\(\s*(\w+)\s*[,)]", self.safe)
         self.categorical = {column for column, plain in self.variables.items() if plain in wrapped}
 
+    @property
+    def is_sum(self) -> bool:
+        """Whether it only joins columns with +."""
+        return {part.strip() for part in self.safe.split("+")} == set(self.variables.values())
+
     def _rename(self, token: re.Match[str]) -> str:
         column = token[1] or token[2]
         if column is None or token[2] in _CONSTANTS:
@@ -83,6 +88,8 @@ def covariate(cohorts: Sequence[Cohort], column: str, categorical: bool = False)
     parts = [cohort.complete(column) for cohort in cohorts]
     if not categorical and all(part.dtype.kind != "O" for part in parts):
         return pd.Series(np.concatenate([cohort.numbers(column) for cohort in cohorts]))
+    if len({part.dtype.kind == "b" for part in parts}) > 1:  # one cohort's True is the other's 1
+        parts = [part.astype(int) if part.dtype.kind == "b" else part for part in parts]
     levels = [pd.Categorical(part).remove_unused_categories() for part in parts]
     for cohort, part, level in zip(cohorts, parts, levels, strict=True):
         if part.dtype.kind == "O" and not categorical and part.dtype != "category":

@@ -27,7 +27,8 @@ def subgroups(cohort: Cohort, columns: Sequence[Hashable]) -> dict[str, np.ndarr
             )
         parts = np.split(np.argsort(codes.astype(np.int16), kind="stable"), np.bincount(codes).cumsum()[:-1])
         for level, rows in zip(levels, parts, strict=True):
-            # One cohort's 1.0 is the other's 1.
-            name = f"{column}={int(level) if isinstance(level, float) and level.is_integer() else level}"
+            # One cohort's 1.0, or True, is the other's 1.
+            whole = isinstance(level, bool | np.bool_ | float) and float(level).is_integer()
+            name = f"{column}={int(level) if whole else level}"
             groups[name] = np.union1d(groups[name], rows) if name in groups else rows
     return groups

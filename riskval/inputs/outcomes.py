@@ -36,7 +36,7 @@ def causes(
     named = [label(1 if event is None else event), *map(label, competing)]
     if len(set(named)) < len(named):
         raise InputError(f"The event and the competing events of {column!r} must all be different values.")
-    others = set(labels) - set(named)
+    others = {labels[code] for code in pd.unique(codes[np.broadcast_to(needed, len(codes))])} - set(named)
     if (event is None and others - {0.0}) or len(others) > 1:
         raise InputError(
             f"Column {column!r} of the {cohort.name} holds {listed(values)}. One value must be the event and "
@@ -45,6 +45,15 @@ def causes(
         )
     cause = [named.index(value) + 1 if value in named else 0 for value in labels]
     return np.array([*cause, 0], dtype=np.int8)[codes]
+
+
+def refuse_different_codings(column: Hashable, event: Any, cohorts: Sequence[Cohort]) -> None:
+    """With 0/1 in one cohort and 1/2 in the other, ``event=1`` would swap one cohort's cases and controls."""
+    values = [cohort.column(column).dropna().unique() for cohort in cohorts]
+    first, second = ({x for x in map(label, part) if isinstance(x, float)} - {label(event)} for part in values)
+    if first and second and not first & second:
+        holds = [f"{listed(part)} in the {cohort.name}" for part, cohort in zip(values, cohorts, strict=True)]
+        raise InputError(f"Column {column!r} holds {' but '.join(holds)}. Code it the same way in both.")
 
 
 def indicator(cohort: Cohort, column: Hashable) -> np.ndarray:

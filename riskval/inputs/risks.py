@@ -17,10 +17,12 @@ def named_risks(risk: Any) -> dict[str, Any]:
     """The source of each model's risks, by the model's name."""
     if isinstance(risk, Mapping):
         named = {str(name): source for name, source in risk.items()}
-    elif isinstance(risk, list | tuple) and all(isinstance(column, str) for column in risk):
+    elif isinstance(risk, list | tuple | pd.Index) and all(isinstance(column, str) for column in risk):
         named = {column: column for column in risk}
     else:
         named = {risk if isinstance(risk, str) else "risk": risk}
+    if isinstance(risk, set):
+        raise InputError("Give the models' column names as a list, so that they have an order.")
     if not named:
         raise InputError("risk= names no model.")
     return named

@@ -32,8 +32,13 @@ class Ranking:
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """Where each run of tied risks starts among the sorted ones, and then their number."""
-        return np.flatnonzero(np.diff(self.sorted, prepend=-np.inf, append=np.inf))
+        """Where each run of tied risks starts among the sorted ones, and then their number.
+
+        Risks that agree to twelve digits tie: a matrix product can give two identical people different last bits.
+        """
+        risk = self.sorted
+        apart = np.diff(risk) > 1e-12 * np.abs(np.minimum(risk[1:], 1 - risk[:-1]))
+        return np.flatnonzero(np.concatenate([[True], apart, [True]]))
 
     @cached_property
     def logit(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from riskval.errors import InputError
 from riskval.inputs.cohort import Cohort, listed
 from riskval.inputs.formulas import Formula
 from riskval.inputs.limits import MAX_TERMS
+
+_HINT = "A condition is written I(x > 0), a category C(x), and a spline cr(x, df=3) or bs(x, df=4)."
 
 
 class Design:
@@ -32,11 +35,18 @@ class Design:
         self.formula = Formula(formula, cohorts[0].frame.columns)
         values = self.formula.values(*cohorts)
         self._levels = {name: values[name].cat.categories for name in values.select_dtypes("category")}
-        self._spec: Any = f"({self.formula.safe})**2" if interactions else self.formula.safe
+        self._spec: Any = None
+        if self.formula.is_sum and not self._levels:  # the commonest formula, at a fraction of formulaic's cost
+            sizes = (1, 2) if interactions else (1,)
+            self.terms = {x: [i] for i, x in enumerate(x for size in sizes for x in combinations(values, size))}
+            self.names = [":".join(term) for term in self.terms]
+            self._refuse_size(len(self.names))
+            self.matrix = self._finite(self._build(values), *cohorts)
+            return
+        self._spec = f"({self.formula.safe})**2" if interactions else self.formula.safe
         built = self._build(values)
         self._spec = built.model_spec
         kept = [i for i, name in enumerate(self._spec.column_names) if name != "Intercept"]
-        self._kept = slice(len(self._spec.column_names) - len(kept), None)
         self.names = [self.formula.restore(self._spec.column_names[i]) for i in kept]
         self._refuse_size(len(kept))
         self.terms = {
@@ -61,7 +71,10 @@ class Design:
         return self._finite(self._build(pd.DataFrame(values, index=range(len(cohort)))), cohort)
 
     def _build(self, values: pd.DataFrame) -> Any:
-        # Imported here, as it takes as long as pandas does, and the simplest call has no formula.
+        if self._spec is None:
+            columns = {name: values[name].to_numpy() for name in values}
+            return np.array([math.prod(columns[name] for name in term) for term in self.terms]).T
+        # Imported here, as it takes as long as pandas does.
         import formulaic
         from formulaic.errors import DataMismatchWarning, FormulaicError
         from formulaic.transforms import TRANSFORMS, stateful_transform
@@ -78,13 +91,15 @@ class Design:
                 if not isinstance(self._spec, str):
                     return self._spec.get_model_matrix(values, context=context)
                 terms = formulaic.Formula(self._spec)
+                if not isinstance(terms, formulaic.SimpleFormula):
+                    raise SyntaxError("join its terms with +, * or :.")
                 self._refuse_size(sum(self._width(term) for term in terms if term.degree))
                 return terms.get_model_matrix(values, context=context, na_action="ignore")
         except InputError:
             raise
         except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:
             cause = self.formula.restore(str(error)).splitlines()[0]
-            raise InputError(f"Cannot use the formula {self.formula.text!r}: {cause}") from error
+            raise InputError(f"Cannot use the formula {self.formula.text!r}: {cause} {_HINT}") from error
 
     def _width(self, term: Any) -> int:
         """The least number of columns that a term takes, known before any is built."""
@@ -99,7 +114,7 @@ class Design:
             )
 
     def _finite(self, built: Any, *cohorts: Cohort) -> np.ndarray:
-        matrix = np.asarray(built, dtype=float)[:, self._kept]
+        matrix = np.asarray(built, dtype=float)[:, built.shape[1] - len(self.names) :]  # without the intercept
         if matrix.size == 0:
             return np.empty((sum(map(len, cohorts)), 0))
         for column in np.flatnonzero(~np.isfinite(matrix.sum(axis=0))):

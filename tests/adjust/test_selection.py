@@ -51,9 +51,13 @@ def test_a_cap_limits_the_weights_at_their_quantile():
 
 def test_summary_weights_balance_the_moments_and_are_log_linear_in_them():
     people = pair()[0].assign(stage=lambda x: np.resize(["I", "II", "III"], len(x)), year=lambda x: 2000 + 5 * x.z)
-    summary = riskval.Summary(500, {"year": 2001.0, "g": 0.3, "stage": {"I": 0.5, "II": 0.3, "III": 0.2}}, {"year": 4.0})
+    summary = riskval.Summary(
+        500, {"year": 2001.0, "g": 0.3, "stage": {"I": 0.5, "II": 0.3, "III": 0.2}}, {"year": 4.0}
+    )
     weights = riskval.validate(people, training=summary, **CALL).weights.selection
-    moments = np.column_stack([people.year - 2001, (people.year - 2001) ** 2, people.g, people.stage == "I", people.stage == "II"])
+    moments = np.column_stack(
+        [people.year - 2001, (people.year - 2001) ** 2, people.g, people.stage == "I", people.stage == "II"]
+    )
     assert np.average(moments, axis=0, weights=weights) == pytest.approx([0, 16, 0.3, 0.5, 0.3], abs=1e-8)
     assert np.linalg.lstsq(np.column_stack([moments, np.ones(len(people))]), np.log(weights))[1] < 1e-16
 
@@ -85,5 +89,7 @@ def test_summary_intervals_include_the_sampling_error_of_the_table():
 
 def test_summary_bootstrap_agrees_with_the_analytic_standard_error():
     call = {"training": riskval.Summary(200, {"x": 0.0, "g": 0.4}, {"x": 1.0}), "metrics": ["predicted", "oe"], **CALL}
-    analytic, resampled = (riskval.validate(pair()[0], ci=ci, **call).table.se for ci in ("auto", riskval.Bootstrap(800)))
+    analytic, resampled = (
+        riskval.validate(pair()[0], ci=ci, **call).table.se for ci in ("auto", riskval.Bootstrap(800))
+    )
     assert resampled.tolist() == pytest.approx(analytic.tolist(), rel=0.1)

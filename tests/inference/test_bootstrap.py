@@ -18,7 +18,9 @@ BOOTSTRAP = riskval.Bootstrap(2, seed=3)
 def resampled_rows(result, resample):
     samples = result.plan.analysis.samples.values()
     counts = result.estimates.bootstrap.counts([len(sample) for sample in samples], [resample])
-    return [x.cohort.frame.iloc[np.repeat(x.cohort.rows, n[0].astype(int))] for x, n in zip(samples, counts, strict=True)]
+    return [
+        x.cohort.frame.iloc[np.repeat(x.cohort.rows, n[0].astype(int))] for x, n in zip(samples, counts, strict=True)
+    ]
 
 
 def assert_plain_refit(result, refit):
@@ -82,7 +84,9 @@ def test_the_search_is_repeated_in_each_resample():
             now = best
 
     # The cohorts are small, so that the evidence for each term is borderline.
-    result = run(*pair((160, 160)), selection=riskval.Stepwise("x + z + g"), ci=riskval.Bootstrap(8), **arguments("detected"))
+    result = run(
+        *pair((160, 160)), selection=riskval.Stepwise("x + z + g"), ci=riskval.Bootstrap(8), **arguments("detected")
+    )
     assert_plain_refit(result, lambda *rows: plain.analyse(*rows, FIXES["detected"], selection=search))
     assert len(set(chosen)) > 1
 
@@ -108,7 +112,9 @@ def test_per_visit_weights_resample_people_with_all_their_visits():
 
     model = riskval.PerVisit("psa", training=visits[1], validation=visits[0])
     verification = riskval.Verification("verified", "detected", model=model)
-    result = run(*cohorts, selection=None, outcome="cancer", verification=verification, metrics=["oe", "auc"], thresholds=[])
+    result = run(
+        *cohorts, selection=None, outcome="cancer", verification=verification, metrics=["oe", "auc"], thresholds=[]
+    )
     assert [result.get(name, "verification").estimate for name in ("oe", "auc")] == pytest.approx(refit(*cohorts))
     for i, table in result.resamples.query("adjustment == 'verification'").groupby("resample"):
         assert table.estimate.tolist() == pytest.approx(refit(*resampled_rows(result, i)), abs=1e-6)
@@ -131,7 +137,9 @@ def test_a_rare_category_that_separates_in_some_resamples():
 
 def test_intervals_are_percentiles_and_failures_are_counted():
     cohort = pd.DataFrame({"risk": np.linspace(0.01, 0.2, 60), "cancer": np.isin(np.arange(60), [20, 41, 50])})
-    result = riskval.validate(cohort, risk="risk", outcome="cancer", metrics="auc", ci=riskval.Bootstrap(400), level=0.9)
+    result = riskval.validate(
+        cohort, risk="risk", outcome="cancer", metrics="auc", ci=riskval.Bootstrap(400), level=0.9
+    )
     without_cases = sum(not resampled_rows(result, i)[0].cancer.any() for i in range(400))
     draws = result.resamples.estimate
     assert draws.isna().sum() == without_cases > 0

@@ -24,7 +24,9 @@ def assert_derivatives(result):
     for sample, size in enumerate(analysis.sizes):
         direction = random.normal(size=size)
         up, down = (
-            point_estimates(analysis, [1 + h * direction if i == sample else np.ones(n) for i, n in enumerate(analysis.sizes)])
+            point_estimates(
+                analysis, [1 + h * direction if i == sample else np.ones(n) for i, n in enumerate(analysis.sizes)]
+            )
             for h in (step, -step)
         )
         for estimates, influence in families:
@@ -87,4 +89,4 @@ def test_the_screening_designs(design):
 def test_a_mean_has_the_textbook_standard_error():
     cohort = pair()[0]
     found = riskval.validate(cohort, risk="risk", outcome="disease", metrics="cil").get("cil")
-    assert found.se == pytest.approx((cohort.risk - cohort.disease).sem())
+    assert found.se == pytest.approx((cohort.risk - cohort.disease).sem(ddof=0))
