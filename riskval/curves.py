@@ -23,7 +23,7 @@ POINTS = 1000
 """A curve keeps every corner up to this many, and is thinned beyond."""
 
 FEWEST = 10
-"""Calibration uses fewer groups where they would average fewer people than this."""
+"""Unless their number is given, calibration groups are merged until each has this many people."""
 
 Cell = tuple[str, str, str]
 Table = dict[str, Any]
@@ -114,13 +114,15 @@ def _calibration(masses: Masses, at: None, bins: int | None) -> Table:
     """Groups of equal expected mass. Tied risks stay together, so row order never matters."""
     ranking = masses.ranking
     columns = [x if ranking.order is None else x[ranking.order] for x in (masses.case, masses.control, masses.expected)]
-    bins = bins or int(np.clip(np.count_nonzero(masses.expected) // FEWEST, 1, 10))
+    fewest, bins = (1, bins) if bins else (FEWEST, 10)
     tied = np.add.reduceat(columns[2], ranking.edges[:-1])
     middle = (tied.cumsum() - tied / 2) / tied.sum()
     starts = np.searchsorted(middle, np.arange(1, bins) / bins - 1e-12)
-    edges = np.union1d(ranking.edges[starts], [0, len(masses.risk)])
-    parts = [Masses(ranking.sorted[i:j], *(x[i:j] for x in columns)) for i, j in pairwise(edges)]
-    parts = [part for part in parts if part.expected.sum() > 0]
+    counted, edges = np.append(0, np.cumsum(columns[2] > 0)), [0]
+    for edge in ranking.edges[starts]:
+        if min(counted[edge] - counted[edges[-1]], counted[-1] - counted[edge]) >= fewest:
+            edges.append(edge)
+    parts = [Masses(ranking.sorted[i:j], *(x[i:j] for x in columns)) for i, j in pairwise([*edges, None])]
     return {
         "predicted": np.array([metrics.predicted(part) for part in parts]),
         "observed": np.array([metrics.observed(part) for part in parts]),

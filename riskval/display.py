@@ -49,10 +49,11 @@ def heading(result: Result) -> str:
         parts.append(f"Target: {settings.verification.target}.")
     if settings.prevalence:
         parts.append(f"Case-control design, with a prevalence of {settings.prevalence:g}.")
+    level = f"{estimates.level * 100:g}%"
     if isinstance(estimates, Resampled):
-        parts.append(f"{estimates.level * 100:g}% percentile intervals from {estimates.bootstrap.n:,} resamples.")
+        parts.append(f"With {level} percentile intervals from {estimates.bootstrap.n:,} resamples.")
     elif isinstance(estimates, Analytic):
-        parts.append(f"{estimates.level * 100:g}% intervals by influence functions.")
+        parts.append(f"With {level} intervals by influence functions.")
     return " ".join(parts)
 
 

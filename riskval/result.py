@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -124,12 +126,28 @@ class Result:
         options
             Estimates and curves take ``model``, ``group`` and ``adjustments``, as in ``curve``. Curves under
             several adjustments show the first model unless told otherwise. Estimates also take ``metrics`` and a
-            list of groups; threshold and decision take ``at``; risks ``bins``; calibration ``bins``, ``grouped``
-            and ``smooth``; balance ``columns``; and overlap ``variable``.
+            list of groups; the other curves take ``at``, except that risks takes ``bins`` and calibration
+            ``bins``, ``grouped`` and ``smooth``. Balance takes ``columns``, and overlap ``variable``.
         """
         from riskval import plots
 
         return plots.plot(self, kind, ax, **options)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        oe: tuple[float, float] = (0.8, 1.25),
+        auc: float = 0.05,
+        title: str | None = None,
+    ) -> Path:
+        """Write one self-contained HTML file: verdict, estimates, plots, diagnostics, methods and settings.
+
+        It holds no participant's row and makes no network request. An earlier file is replaced only once the new
+        one is whole. ``oe`` and ``auc`` are the margins of ``verdict``.
+        """
+        from riskval import report
+
+        return report.write(self, path, self.verdict(oe, auc), title)
 
     def get(
         self, metric: str, adjustment: str | None = None, model: str | None = None, group: str = EVERYONE

@@ -20,7 +20,9 @@ def sparse_regions(name: str, validation: pd.Series, training: pd.Series, mass: 
         levels = validation.cat.categories
         shares = np.bincount(training.cat.codes, mass, len(levels)) / mass.sum()
         rows = np.bincount(validation.cat.codes, minlength=len(levels))
-        regions = [(f"{name} = {level}", *found) for level, *found in zip(levels, shares, rows, strict=True)]
+        regions: list[tuple] = [
+            (f"{name} = {level}", *found) for level, *found in zip(levels, shares, rows, strict=True)
+        ]
     else:
         regions = [
             (f"the {end} values of {name}", *top_region(sign * validation.to_numpy(), sign * training.to_numpy(), mass))

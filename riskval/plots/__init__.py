@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from riskval.errors import InputError
@@ -14,23 +15,17 @@ if TYPE_CHECKING:
     from riskval.result import Result
 
 PLOTS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in [
-        forest.estimates,
-        lines.roc,
-        lines.threshold,
-        lines.decision,
-        lines.calibration,
-        lines.risks,
-        lines.pcf,
-        lines.pnf,
-        lines.lorenz,
-        lines.pcf_roc,
-        checks.balance,
-        checks.weights,
-        checks.overlap,
-        checks.verification,
-    ]
+    "estimates": forest.estimates,
+    **{kind: partial(lines.square, kind) for kind in lines.SQUARES},
+    "pcf_roc": lines.pcf_roc,
+    "threshold": lines.threshold,
+    "decision": lines.decision,
+    "calibration": lines.calibration,
+    "risks": lines.risks,
+    "balance": checks.balance,
+    "weights": checks.weights,
+    "overlap": checks.overlap,
+    "verification": checks.verification,
 }
 
 

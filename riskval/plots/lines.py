@@ -26,31 +26,32 @@ SQUARES = {
 }
 
 
-def roc(result: Result, ax: Any, model: Any = None, group: str = EVERYONE, adjustments: Any = None) -> Axes:
-    """The true against the false positive rate."""
-    return _square(result, "roc", ax, model, group, adjustments)
-
-
-def pcf(result: Result, ax: Any, model: Any = None, group: str = EVERYONE, adjustments: Any = None) -> Axes:
-    """The proportion of cases followed, against the share screened."""
-    return _square(result, "pcf", ax, model, group, adjustments)
-
-
-def pnf(result: Result, ax: Any, model: Any = None, group: str = EVERYONE, adjustments: Any = None) -> Axes:
-    """The proportion needed to follow, against the share of cases to catch."""
-    return _square(result, "pnf", ax, model, group, adjustments)
-
-
-def lorenz(result: Result, ax: Any, model: Any = None, group: str = EVERYONE, adjustments: Any = None) -> Axes:
-    """The share of the cases among the people at lowest risk."""
-    return _square(result, "lorenz", ax, model, group, adjustments)
+def square(
+    kind: str,
+    result: Result,
+    ax: Any,
+    model: Any = None,
+    group: str = EVERYONE,
+    adjustments: Any = None,
+    at: Any = None,
+) -> Axes:
+    """One share against another, beside the diagonal of a useless model: ROC, PCF, PNF or Lorenz."""
+    table, (ax,) = _curve(result, kind, model, group, adjustments, at=at), panels(ax, 1, SQUARE)
+    x, y, xlabel, ylabel, corner = SQUARES[kind]
+    ax.plot([0, 1], [0, 1], **GUIDE)
+    for part, style in _styled(result, table, ax):
+        ax.plot(part[x], part[y], **style)
+    ax.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+    percent(ax.xaxis, ax.yaxis)
+    legend(ax, corner)
+    return ax
 
 
 def pcf_roc(result: Result, ax: Any, model: Any = None, group: str = EVERYONE, adjustments: Any = None) -> Any:
     """PCF beside ROC. The rarer the disease, the more alike they are."""
     left, right = panels(ax, 2, (7.4, 3.7))
-    pcf(result, left, model, group, adjustments)
-    roc(result, right, model, group, adjustments)
+    square("pcf", result, left, model, group, adjustments)
+    square("roc", result, right, model, group, adjustments)
     if repeated := left.get_legend():
         repeated.remove()
     return left.figure
@@ -143,18 +144,6 @@ def risks(
     ax.set(xlabel="Predicted risk", ylabel="Share of the group in each band", xlim=(0, table["to"].max()))
     percent(ax.xaxis, ax.yaxis)
     legend(ax)
-    return ax
-
-
-def _square(result: Result, kind: str, ax: Any, model: Any, group: str, adjustments: Any) -> Axes:
-    table, (ax,) = _curve(result, kind, model, group, adjustments), panels(ax, 1, SQUARE)
-    x, y, xlabel, ylabel, corner = SQUARES[kind]
-    ax.plot([0, 1], [0, 1], **GUIDE)
-    for part, style in _styled(result, table, ax):
-        ax.plot(part[x], part[y], **style)
-    ax.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
-    percent(ax.xaxis, ax.yaxis)
-    legend(ax, corner)
     return ax
 
 

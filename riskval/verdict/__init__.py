@@ -33,6 +33,10 @@ ACCOUNTED = {
     "both": "both case mix and verification are",
     "either": "either case mix or verification is",
 }
+FAULTS = {
+    "heavy tail": "a few people carry too much of the weight",
+    "sparse region": "part of the training cohort has almost no counterpart here",
+}
 
 
 class Finding(NamedTuple):
@@ -66,7 +70,7 @@ class Verdict:
         observed to the training value. The share has Fieller's interval, and is empty where the gap itself could
         be 0, since no share of it can then be bounded.
     notes
-        Who was left out, and whether the training values are apparent.
+        Who was left out, the diagnostics' flags, and whether the training values are apparent or miscalibrated.
     """
 
     def __init__(self, result: Result, oe: Any, auc: Any, group: str = EVERYONE) -> None:
@@ -93,7 +97,7 @@ class Verdict:
         changes = ["change", "change_se", "change_lower", "change_upper"]
         self.explained = pd.DataFrame(explained, columns=[*names, *changes, "share", "lower", "upper"])
         self.overall, self.calibration, self.discrimination = (row[2] for row in rows[:3])
-        self.notes = [*result.left_out, *self._on_reference()]
+        self.notes = [*result.left_out, *(flag.message for flag in result.diagnostics.flags), *self._on_reference()]
 
     def __repr__(self) -> str:
         return display.sections_text(shown.sections(self))
@@ -166,7 +170,8 @@ class Verdict:
                 return (
                     f"The {cohort} cohort has only {int(cases + 1e-9)} effective cases, and {FEWEST_CASES} are needed."
                 )
-        return " ".join(flag.message for flag in result.diagnostics.flags if flag.kind != "verification")
+        faults = " and ".join(FAULTS[flag.kind] for flag in result.diagnostics.flags if flag.kind in FAULTS)
+        return faults and f"The intervals cannot be trusted, because {faults}."
 
     def _on_reference(self) -> Iterator[str]:
         if apparent := notes.apparent_models(self._result.plan):
@@ -175,6 +180,14 @@ class Verdict:
                 f"The training values{which} are taken as apparent, not cross-validated. If the model was fitted "
                 "on those people they flatter it, and some of the gap may be overfitting."
             )
+        for model in self._result.models:
+            if self._key(model, "calibration", "training") in self._result.estimates.values:
+                own = self._result.get("oe", "training", model, self.group)
+                if _status(own, self.margins["calibration"]) == "outside":
+                    yield (
+                        f"In the training cohort itself, the O/E of {model} is {own.estimate:.2f}. To agree with "
+                        "that is not to be well calibrated."
+                    )
 
 
 def fieller(top: Interval, bottom: Interval, covariance: float, level: float) -> tuple[float, float, float]:
