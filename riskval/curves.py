@@ -25,6 +25,8 @@ POINTS = 1000
 FEWEST = 10
 """Unless their number is given, calibration groups are merged until each has this many people."""
 
+BINNED = ("calibration", "risks")
+
 Cell = tuple[str, str, str]
 Table = dict[str, Any]
 
@@ -39,9 +41,11 @@ def curve(
         raise InputError("A calibration curve needs outcomes, and this result is of the risks alone.")
     if bins is not None and not (isinstance(bins, Integral) and 1 <= bins <= POINTS):
         raise InputError(f"bins is a whole number from 1 to {POINTS:,}, not {bins!r}.")
+    if bins is not None and kind not in BINNED:
+        raise InputError(f"The {kind} curve takes at=, not bins=.")
     masses = {cell: result.plan.analysis.whole[cell] for cell in cells(result, model, group, adjustments)}
     if at is not None:
-        if kind in ("calibration", "risks"):
+        if kind in BINNED:
             raise InputError(f"The {kind} curve takes bins=, not at=.")
         at = np.atleast_1d(at)
         if at.dtype.kind not in "fiu" or at.ndim > 1 or not (len(at) and ((at >= 0) & (at <= 1)).all()):

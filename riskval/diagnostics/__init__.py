@@ -239,10 +239,10 @@ class Diagnostics:
             for region in regions.sparse_regions(str(name), x.iloc[: self._n], x.iloc[self._n :], mass)
         ]
         if not found and (top := regions.top_region(own, theirs, mass))[0] > regions.SHARE:
-            found = [("the kind of people most typical of it", *top)]
+            found = [("the people with the largest weights", *top)]
         if found:
             places = "; ".join(
-                f"{share:.1%} of the training cohort, but {rows} validation row{'s' * (rows != 1)}, among {where}"
+                f"{share:.1%} of the training cohort, but {rows} validation row{'' if rows == 1 else 's'}, among {where}"
                 for where, share, rows in sorted(found, key=lambda region: -region[1])[:3]
             )
             yield Flag("sparse region", f"Sparse overlap: {places}. Too few people stand for too many there.")

@@ -94,6 +94,7 @@ def verification(result: Result, ax: Any) -> Axes:
         ax.stairs(share, edges, color=COLOURS[str(name)], linewidth=1.8, label=label)
     unit = "visits" if result.plan.analysis.correctors["validation"].visits else "people"
     ax.set(xlabel="Chance of verification", ylabel=f"Share of the validation {unit}", xlim=(-0.01, 1.01))
+    ax.set_ylim(top=1.2 * ax.get_ylim()[1])  # room for the legend
     percent(ax.xaxis, ax.yaxis)
     legend(ax)
     return ax

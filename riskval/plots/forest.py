@@ -33,7 +33,9 @@ def estimates(
     headed = len(blocks) > 1 and len({cell[2] for cell in rows}) > 1
     heights = [at + headed * (blocks.index(cell[:2]) + 1) for at, cell in enumerate(rows)]
     titles = {
-        (name, part): text(", ".join([name] * (len(result.models) > 1) + [part] * (part != EVERYONE)) or "Everyone")
+        (name, part): text(
+            ", ".join([name] * (len({x[0] for x in blocks}) > 1) + [part] * (part != EVERYONE)) or "Everyone"
+        )
         for name, part in blocks
     }
     ticks = {

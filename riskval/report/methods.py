@@ -172,7 +172,7 @@ def _practice(model: Any) -> str:
 def _censoring(plan: Plan) -> Iterator[str]:
     if (follow_up := plan.settings.follow_up) is None:
         return
-    yield f"The outcome was an event by the horizon of {follow_up.horizon:g} (in the unit of the column “{follow_up.time}”)."
+    yield f"The outcome was an event by time {follow_up.horizon:g}, in the unit of the column “{follow_up.time}”."
     if follow_up.competing:
         yield f"People with a competing event ({_joined(follow_up.competing, 'or')}) counted as non-cases."
     method = follow_up.censoring
