@@ -1,0 +1,321 @@
+# %% [markdown]
+# (ch-blind-cases)=
+# # Four blind cases
+#
+# *"We have audited your model in our clinic. Should we use it, mend it or drop it?"* Four clinics ask you this. Each
+# sends its data and its own explanation, which may be wrong. So far, every chapter has told you what to look for. This
+# one does not.
+#
+# After it you can take a validation from a bare O/E to a diagnosis that you can defend. You need
+# [selection weights](#ch-selection-weights) and [verification weights](#ch-verification-weights), the two adjustments
+# of {cite:t}`chen2022`. The clinics are invented and their cohorts are synthetic, so each case has a known truth.
+# Write your diagnosis down before you look at it.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import pandas as pd
+
+import riskval
+from riskval import book
+from riskval.book import cases
+
+book.style()
+
+# %% [markdown]
+# (sec-blind-audits)=
+# ## One model, four audits
+#
+# The model gives a man's risk that prostate cancer will be *detected*: that he will be biopsied, and that the biopsy
+# will be positive. It uses his age, his PSA and his digital rectal examination (DRE). `cases.load` returns the cohort
+# in which it was fitted, and a clinic's cohort. Each clinic has done the simplest audit.
+
+# %%
+clinics = {name: cases.load(name) for name in "ABCD"}
+audits = {
+    name: riskval.validate(case.validation, risk="risk", outcome="cancer")
+    for name, case in clinics.items()
+}
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(6.4, 2.7))
+ax.axvspan(0.8, 1.25, color=book.COLOURS["reference"], alpha=0.15, linewidth=0)
+ax.axvline(1, color=book.COLOURS["training"], linestyle="--", linewidth=1)
+for y, (name, audit) in enumerate(audits.items()):
+    oe = audit.get("oe")
+    ax.plot([oe.lower, oe.upper], [y, y], color=book.COLOURS["none"])
+    ax.plot(oe.estimate, y, "o", color=book.COLOURS["none"])
+    book.glue(f"audit_{name}", oe.estimate)
+ax.set_yticks(range(4), [f"Clinic {name}" for name in audits])
+ax.set(xlabel="O/E as observed, with its 95% interval", ylim=(3.6, -0.6))
+book.figure(
+    "fig-blind-audits",
+    "Three audits fail and one passes, by the conventional margin of 0.8 to 1.25 "
+    "(grey). None of them says why. The cohorts are synthetic.",
+    alt="O/E with its interval in four clinics. A is far below 1, B is at 1, and C "
+    "and D are far above 1.",
+)
+
+training = clinics["A"].training
+cohorts = {"Training": training} | {x: case.validation for x, case in clinics.items()}
+rows = {
+    "Men": lambda men: book.number(len(men)),
+    "Mean `age`, years": lambda men: f"{men.age.mean():.0f}",
+    "Median `psa`, ng/ml": lambda men: f"{men.psa.median():.1f}",
+    "Abnormal `dre`": lambda men: f"{men.dre.mean():.0%}",
+    "`family_history`": lambda men: f"{men.family_history.mean():.0%}",
+    "Had a `biopsy`": lambda men: f"{men.biopsy.mean():.0%}",
+    "Detected `cancer`": lambda men: f"{men.cancer.mean():.1%}",
+    "Mean predicted `risk`": lambda men: f"{men.risk.mean():.1%}",
+}
+summary = pd.DataFrame(
+    {name: [row(men) for row in rows.values()] for name, men in cohorts.items()},
+    index=list(rows),
+)
+book.table(
+    summary,
+    "tab-blind-cohorts",
+    "The training cohort and the four clinics, with the names of their columns.",
+)
+
+# %% [markdown]
+# (sec-blind-routine)=
+# ## How to work a case
+#
+# 1. **Compare the cohorts.** Start from [the table](#tab-blind-cohorts). What differs, and does the model know of it?
+# 2. **Choose the two weight models.** One says who is in which cohort, and the other who gets a biopsy.
+# 3. **Check the weights** before you believe an estimate: `result.diagnostics`.
+# 4. **See which adjustment moves O/E**, and where it ends: `result.plot()`.
+# 5. **Decide**, and only then compare with `result.verdict()`. Is the model reproducible, transportable or not
+#    transportable, or is the evidence inconclusive? What should the clinic do?
+#
+# This function saves some typing. Its two formulas, such as `"age + log(psa)"`, are yours to choose.
+
+
+# %%
+def investigate(case, selection, biopsy):
+    """Validate in a clinic, given formulas for its case mix and for who is biopsied."""
+    return riskval.validate(
+        case.validation,
+        training=case.training,
+        risk="risk",
+        outcome="cancer",
+        selection=selection,
+        verification=riskval.Verification("biopsy", target="detected", model=biopsy),
+        metrics=["oe", "auc"],
+    )
+
+
+# %% [markdown]
+# (sec-blind-a)=
+# ## Clinic A: half the cancers are missing
+#
+# A rural practice reports an O/E of {eval}`book.n.audit_A`. *"Our men are younger than yours and their PSA is lower, so
+# of course they have less cancer. The model frightens them for nothing. We plan to halve every risk, and to tell them
+# that this is their chance of having the disease."*
+
+# %% [markdown]
+# ### Exercise: Diagnose clinic A
+#
+# Work through the five steps with `clinics["A"]`. Do the younger men explain the gap? Is the plan safe?
+
+# %% [markdown]
+# **Solution.** Put every baseline variable in the selection model, and what prompts a biopsy in the other.
+
+# %%
+a = investigate(clinics["A"], "age + log(psa) + dre + family_history", "log(psa) + dre")
+print(a.verdict().table.reason[0])
+
+# %% tags=["hide-input"]
+a.plot()
+book.figure(
+    "fig-blind-a",
+    "In clinic A, verification closes the whole gap, and case mix none of it.",
+    alt="O/E stays near a half when adjusted for case mix, and moves to 1 when "
+    "adjusted for verification or for both.",
+)
+book.glue("a_selection", a.get("oe", "selection").estimate)
+book.glue("a_both", book.interval(a.get("oe").estimate, *a.get("oe")[2:]))
+chances = a.verification_probabilities.mean()
+book.glue("a_own", chances["validation"], ".0%")
+book.glue("a_ours", chances["training"], ".0%")
+
+# %% [markdown]
+# **The truth: the clinic biopsies less.** At any PSA and DRE, its odds of a biopsy are 0.4 times those in training. A
+# man's chance of disease is the same. The model is **transportable**, once verification is accounted for.
+#
+# The men *are* younger, but the model knows their age and PSA, and has already lowered their risks. So weighting for
+# case mix leaves O/E at {eval}`book.n.a_selection`. The clinic biopsies {eval}`book.n.a_own` of its men, where the
+# training practice would have biopsied {eval}`book.n.a_ours` of the same men. With both weights, O/E is
+# {eval}`book.n.a_both`.
+#
+# The plan is not safe. Halved risks would match what this clinic *finds*, but the missing cancers are there, in men who
+# had no biopsy. And even the model's own risks are of detection, which is rarer than disease.
+
+# %% [markdown]
+# (sec-blind-b)=
+# ## Clinic B: one signature to go
+#
+# A city hospital reports an O/E of {eval}`book.n.audit_B`, and asks only for your signature. *"The model is perfect
+# here, so we shall now adopt the training centre's biopsy rules too, and plan our cancer services on its predictions."*
+# One pathologist has refused to sign: *"I have never seen so many benign biopsies."*
+
+# %% [markdown]
+# ### Exercise: Diagnose clinic B
+#
+# Work through the five steps with `clinics["B"]`. Do you sign? How many cancers will the hospital find under its new
+# rules, for each 100 that the model expects?
+
+# %% [markdown]
+# **Solution.** A good O/E deserves the same checks as a bad one.
+
+# %%
+b = investigate(clinics["B"], "age + log(psa) + dre + family_history", "log(psa) + dre")
+print(b.verdict().table.reason[0])
+
+# %% tags=["hide-input"]
+b.plot()
+book.figure(
+    "fig-blind-b",
+    "In clinic B, adjustment opens a gap that the audit did not show.",
+    alt="O/E is 1 as observed and adjusted for case mix, and falls to about 0.6 when "
+    "adjusted for verification or for both.",
+)
+book.glue("b_both", book.interval(b.get("oe").estimate, *b.get("oe")[2:]))
+book.glue("b_found", 100 * b.get("oe", "verification").estimate, 0)
+for name, men in clinics["B"]._asdict().items():
+    book.glue(f"b_positive_{name}", men.cancer.sum() / men.biopsy.sum(), ".0%")
+
+# %% [markdown]
+# **The truth: two differences cancel.** For the same age, PSA, DRE and family history, these men have half the odds of
+# disease. But the hospital has three times the odds of biopsy, so it finds a larger share of fewer cancers. The model is
+# **not transportable**: with both weights, O/E is {eval}`book.n.b_both`.
+#
+# The pathologist saw it first. Here {eval}`book.n.b_positive_validation` of biopsies are positive, against
+# {eval}`book.n.b_positive_training` in training. That alone proves little, since wider biopsy also takes in men at lower
+# risk. The weights allow for that, and the gap remains.
+#
+# Do not sign. The hospital will keep its men and change its practice, so the row that answers its question is the one
+# adjusted for verification alone: about {eval}`book.n.b_found` cancers for each 100 expected. The model needs
+# recalibrating. The data cannot say *why* there is less disease: a risk factor that nobody recorded would look just the
+# same.
+
+# %% [markdown]
+# (sec-blind-c)=
+# ## Clinic C: too many cancers
+#
+# A university clinic reports an O/E of {eval}`book.n.audit_C`. Its statistician has been thorough. *"We biopsy more of
+# our men than you did, so I adjusted for verification. I also weighted for all three of the model's predictors. The gap
+# did not move. The disease must be more aggressive in our region."*
+
+# %% [markdown]
+# ### Exercise: Diagnose clinic C
+#
+# Repeat the statistician's analysis with `clinics["C"]`, and then do your own. Is the conclusion right?
+
+# %% [markdown]
+# **Solution.** The statistician's weights balance what they were asked to balance. Look at what they left out.
+
+# %%
+theirs = investigate(clinics["C"], "age + log(psa) + dre", "log(psa) + dre")
+c = investigate(clinics["C"], "age + log(psa) + dre + family_history", "log(psa) + dre")
+print(f"Without family history: {theirs.verdict().overall}")
+print(f"With family history:    {c.verdict().overall}")
+
+# %% tags=["hide-input"]
+theirs.plot("balance", columns=["age", "psa", "dre", "family_history"])
+book.figure(
+    "fig-blind-c-balance",
+    "The statistician's weights leave the largest difference untouched.",
+    alt="Standardised differences before and after weighting. PSA moves to 0, and "
+    "family history stays above one standard deviation.",
+)
+c.plot()
+book.figure(
+    "fig-blind-c",
+    "With family history in the selection model, case mix closes the whole gap.",
+    alt="O/E is near 1.5 as observed and adjusted for verification, and 1 when "
+    "adjusted for case mix or for both.",
+)
+book.glue("c_theirs", theirs.get("oe").estimate)
+book.glue("c_both", book.interval(c.get("oe").estimate, *c.get("oe")[2:]))
+
+# %% [markdown]
+# **The truth: the case mix differs in a risk factor that the model omits.** Most of these men have a family history,
+# which multiplies the odds of disease by 3.7 in every cohort. The clinic's biopsy rule is the training centre's: it
+# biopsies more men only because their PSA is higher. The model is **transportable**, once case mix is accounted for.
+# O/E is {eval}`book.n.c_theirs` under the statistician's weights, and {eval}`book.n.c_both` under ours.
+#
+# So "not transportable" always means *given the variables in the weights*. And "transportable" does not mean "ready to
+# use": the risks are still too low for the men who actually come to this clinic. It tells us the remedy, which is to add
+# family history to the model.
+
+# %% [markdown]
+# (sec-blind-d)=
+# ## Clinic D: too many again
+#
+# An employer's screening service reports an O/E of {eval}`book.n.audit_D`. *"We have as many men as any of your other
+# clinics, and our interval is nowhere near 1. Surely that is proof enough that the model should be withdrawn,
+# everywhere."*
+
+# %% [markdown]
+# ### Exercise: Diagnose clinic D
+#
+# Work through the five steps with `clinics["D"]`. What do these data show about the model in the men for whom it was
+# built? Is there a narrower question that they can answer?
+
+# %% [markdown]
+# **Solution.** This case is decided at step 3.
+
+# %%
+formulas = "age + log(psa) + dre + family_history", "log(psa) + dre"
+d = investigate(clinics["D"], *formulas)
+print(f"{d.verdict().overall}: {', '.join(flag.kind for flag in d.diagnostics.flags)}")
+
+# %% tags=["hide-input"]
+d.plot("overlap", variable="age")
+book.figure(
+    "fig-blind-d",
+    "Clinic D has few men of the training cohort's ages, so each of them must stand "
+    "for very many.",
+    alt="Age distributions. The clinic's is centred on 55 and the training cohort's "
+    "on 64; the weighted one is ragged at the older ages.",
+)
+weights = d.weights["selection"]
+book.glue("d_men", len(weights))
+book.glue("d_effective", weights.sum() ** 2 / (weights**2).sum(), 0)
+book.glue("d_top", weights.nlargest(20).sum() / weights.sum(), ".0%")
+book.glue("d_both", book.interval(d.get("oe").estimate, *d.get("oe")[2:]))
+
+# %% [markdown]
+# The {eval}`book.n.d_men` men are worth {eval}`book.n.d_effective` once weighted, and just 20 of them carry
+# {eval}`book.n.d_top` of the weight. O/E with both weights is {eval}`book.n.d_both`, and with so heavy a tail even that
+# interval may be too narrow. The verdict is **inconclusive**. A narrower question is about the younger men, whom both
+# cohorts have.
+
+# %%
+younger = cases.Case(*(men.query("55 <= age <= 62") for men in clinics["D"]))
+narrow = investigate(younger, *formulas)
+
+# %% tags=["hide-input"]
+oe = narrow.get("oe")
+book.glue("d_narrow", book.interval(oe.estimate, oe.lower, oe.upper))
+book.glue("d_narrow_verdict", narrow.verdict().overall)
+print(narrow, narrow.verdict())
+
+# %% [markdown]
+# From 55 to 62, O/E with both weights is {eval}`book.n.d_narrow`.
+#
+# **The truth: only the case mix differs, but these data cannot show it.** Disease and biopsy follow the same rules as in
+# training. The men are nine years younger, have about half the PSA, and mostly have a family history, which is what
+# raises O/E. If you answered "transportable", you were right by luck. The audit does show that the risks are too low
+# for this service's own men. It gives no ground to withdraw the model anywhere else.
+
+# %% [markdown]
+# ## What to remember
+#
+# - O/E as observed says whether the risks fit this clinic today. It does not say why, or whether they will fit after a
+#   change of practice.
+# - An explanation is a hypothesis. Test it by seeing whether its adjustment moves the estimate.
+# - A verdict is only as good as the weights: their variables, their overlap and their tails.
+#
+# For a class, `cases.load("A", seed=7)` gives each student other men and the same truth.
