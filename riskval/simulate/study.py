@@ -150,7 +150,7 @@ class Study:
             risk = model.predict_risk(people, population.horizon)
             masses = Masses(risk, case, 1 - case)
             if truncate:  # each person enters twice, since a control's risk stops with their follow-up
-                risk, none = np.append(risk, model.predict_risk(people, "time")), np.zeros(n)
+                risk, none = np.append(risk, model.predict_risk(people, "end")), np.zeros(n)
                 masses = Masses(risk, np.append(case, none), np.append(none, 1 - people.detected))
             found[name] = {"oe": oe(masses), "auc": auc(masses)}
         return pd.DataFrame.from_dict(found, orient="index").rename_axis("risk_model")

@@ -118,4 +118,4 @@ class Repetition:
         """Each person's risk if they are a case, and if they are not."""
         model = self.study.models[name]
         whole = model.predict_risk(people, self.study.training.horizon)
-        return whole, model.predict_risk(people, "time") if isinstance(self.study.censoring, Truncate) else whole
+        return whole, model.predict_risk(people, "end") if isinstance(self.study.censoring, Truncate) else whole

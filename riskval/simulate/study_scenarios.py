@@ -42,7 +42,7 @@ class Scenario:
     Examples
     --------
     >>> Scenario(means=(0, 1, 0), retained=0.5).draw(100, seed=1).columns.tolist()
-    ['x', 'z1', 'z2', 'time', 'verified', 'detected', 'disease']
+    ['x', 'z1', 'z2', 'end', 'time', 'verified', 'detected', 'disease']
     """
 
     means: Triple = (0.0, 0.0, 0.0)
@@ -87,8 +87,9 @@ class Scenario:
     def draw(self, n: int, seed: int | np.random.SeedSequence) -> pd.DataFrame:
         """A cohort. Scenarios that differ only in ``verification`` give the same people for the same seed.
 
-        ``time`` runs to disease, drop-out or the horizon. ``disease`` is D, which an analyst would not see, and
-        ``detected`` is DV. As in Chen's study, a disease that is never verified ends follow-up like a drop-out.
+        ``end`` is the time of drop-out, or the horizon. ``disease`` is D by then, which an analyst would not see,
+        and ``detected`` is DV. ``time`` runs to detection or to the end. An undetected disease does not stop it:
+        nobody would know the date, and censoring would then depend on the outcome.
         """
         if not isinstance(n, Integral) or not 1 <= n <= MAX_ROWS:
             raise InputError(f"A cohort has 1 to {MAX_ROWS:,} people, not {n!r}.")
@@ -99,7 +100,10 @@ class Scenario:
             end = self.horizon * np.minimum(random.standard_exponential(n) / abs(math.log(self.retained)), 1)
         verified, disease = random.random(n) < self.chance_of_verification(factors), onset <= end
         indicators = {"verified": verified, "detected": verified & disease, "disease": disease}
-        columns = dict(zip(FACTORS, factors.T, strict=True)) | {"time": np.minimum(onset, end)}
+        columns = dict(zip(FACTORS, factors.T, strict=True)) | {
+            "end": end,
+            "time": np.where(verified & disease, onset, end),
+        }
         return pd.DataFrame(columns | {name: values.astype(int) for name, values in indicators.items()})
 
 

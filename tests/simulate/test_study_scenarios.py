@@ -23,21 +23,23 @@ def test_a_cohort_has_the_parameters_it_was_drawn_with():
     np.testing.assert_allclose(factors.cov(), [[1, 0.6, -0.4], [0.6, 1, -0.2], [-0.4, -0.2, 1]], atol=0.03)
     practice = smf.logit("verified ~ x + z1 + z2", cohort).fit(disp=False)
     assert (abs(practice.params - [0.3, -1, 0.5, 0]) < 4 * practice.bse).all()
-    hazard = smf.poisson("disease ~ x + z1 + z2", cohort, exposure=cohort.time).fit(disp=False)
+    verified = cohort[cohort.verified == 1]
+    hazard = smf.poisson("disease ~ x + z1 + z2", verified, exposure=verified.time).fit(disp=False)
     assert (abs(hazard.params - np.log([-np.log(0.7) / 50, 1.5, 2, 0.8])) < 4 * hazard.bse).all()
     assert cohort.detected.equals(cohort.disease * cohort.verified)
 
 
 @pytest.mark.parametrize("retained", [0.5, 0.9, 1])
 def test_the_share_that_reaches_the_horizon(retained):
-    cohort = Scenario(hazard_ratios=(1, 1, 1), disease_free=0.8, retained=retained, horizon=7).draw(50_000, seed=2)
+    half_verified = Scenario(verification=(0, 0, 0), hazard_ratios=(1, 1, 1), disease_free=0.8, horizon=7)
+    cohort = replace(half_verified, retained=retained).draw(50_000, seed=2)
     assert cohort.time.max() == 7
-    assert (cohort.time == 7).mean() == pytest.approx(0.8 * retained, abs=0.009)
+    assert (cohort.time == 7).mean() == pytest.approx((1 - 0.2 / 2) * retained, abs=0.009)
 
 
 def test_another_practice_verifies_the_same_people_differently():
     first, second = (SCENARIOS[name].draw(500, seed=3) for name in ("S2,V1", "S2,V2"))
-    people = ["x", "z1", "z2", "time", "disease"]
+    people = ["x", "z1", "z2", "end", "disease"]
     pd.testing.assert_frame_equal(first[people], second[people])
     assert (second.verified >= first.verified).all() and second.verified.sum() > first.verified.sum()
 
