@@ -204,7 +204,16 @@ def test_a_fit_extrapolates_or_drops_rows_only_if_asked(run, folder):
     line = "validate v.csv --training young.csv --outcome alone --time time --horizon 5 --fit-cox x --entry age"
     assert "training cohort is missing in 2 rows (rows 2, 3)" in run(line, 2).err
     assert "--extrapolate" in run(f"{line} --missing drop", 2).err
-    assert "Dropped 2 rows of the training cohort" in run(f"{line} --missing drop --extrapolate --folds 2").err
+    for more in "", "--folds 2":
+        out, notes = run(f"{line} --missing drop --extrapolate {more}")
+        assert out.startswith("Dropped 2 rows of the training cohort") and "The fit leaves out 2 rows" in notes
+
+
+def test_a_warning_from_the_fit_is_a_note(run):
+    notes = json.loads(run(f"{FIT} --outcome status --competing 2 --time time --horizon 5 --fit-cox x+disease").out)[
+        "notes"
+    ]
+    assert any("'disease' is infinite" in note for note in notes)
 
 
 def test_names_and_labels_agree_across_the_files(run, folder):
@@ -270,6 +279,32 @@ def test_the_rules_name_real_options():
     known = {name for parser in options.parsers()[1].values() for name in parser._option_string_actions}
     named = str([rules.NEEDS, [rule[:2] for rule in rules.EXCLUDES]]).replace("'", " ").split()
     assert {word for word in named if word.startswith("--")} <= known
+
+
+def test_the_verdict_and_its_margins_reach_each_output(run, folder):
+    result = riskval.validate(VALIDATION, risk="risk", outcome="disease", training=TRAINING)
+    expected = result.verdict(oe=(0.5, 2), auc=0.3)
+    assert expected.overall != result.verdict().overall
+    line = f"{TRAINED} --oe-margin 0.5 2 --auc-margin 0.3"
+    assert str(expected) in run(line).out
+    found = json.loads(run(f"{line} --format json").out)["verdict"]
+    assert found["overall"] == expected.overall and found["findings"] == expected.table.to_dict("records")
+    assert "no verdict" in run(f"{line} --format csv", 2).err
+    assert run(f"{line} --format csv --report report.html").out.startswith("model,group")
+    assert "0.5 to 2 " in (folder / "report.html").read_text("utf-8")
+
+
+def test_no_margins_without_a_verdict(run, folder):
+    TRAINING[["x"]].to_csv(folder / "predictors.csv")
+    line = f"{BINARY} --training predictors.csv --selection x"
+    assert "Margins" not in run(line).out
+    assert "needs risks and outcomes" in run(f"{line} --auc-margin 0.1", 2).err
+
+
+def test_a_failed_run_leaves_an_earlier_report_whole(run, folder):
+    (folder / "earlier.html").write_text("earlier")
+    run(f"{BINARY} --by absent --report earlier.html", 2)
+    assert (folder / "earlier.html").read_text() == "earlier"
 
 
 def test_a_report_never_overwrites_an_input_through_a_link(run, folder):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from logging.handlers import BufferingHandler
 
@@ -22,8 +23,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log, heard = logging.getLogger("riskval"), BufferingHandler(sys.maxsize)
     log.addHandler(heard)
     try:
-        result = getattr(commands, options.command)(options)
-        output.write(result, options, [record.getMessage() for record in heard.buffer])
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always", UserWarning)
+            result = getattr(commands, options.command)(options)
+        notes = [*(record.getMessage() for record in heard.buffer), *(str(x.message) for x in warned)]
+        output.write(result, options, list(dict.fromkeys(notes)))
     except InputError as error:
         print(f"riskval {options.command}: error: {output.in_options(str(error))}", file=sys.stderr)
         return 2

@@ -38,7 +38,7 @@ def validate(o: Namespace) -> riskval.Result:
     out_of_fold: dict[str, Any] = dict(zip(risks, o.out_of_fold or (), strict=False))
     if o.fit_logistic or o.fit_cox:
         name = "fitted Cox" if o.fit_cox else "fitted logistic"
-        training, risks[name], held_out = fit_risk_model(o, training)
+        risks[name], held_out = fit_risk_model(o, training)
         out_of_fold |= {} if held_out is None else {name: held_out}
     return riskval.validate(
         validation,
@@ -80,7 +80,7 @@ def _intervals(o: Namespace, needs_bootstrap: bool) -> Any:
     if not o.no_intervals and (needs_bootstrap or o.bootstrap is not None):
         settings = {"n": o.bootstrap, "seed": o.seed, "n_jobs": o.jobs}
         return riskval.Bootstrap(**{name: value for name, value in settings.items() if value is not None})
-    if o.jobs is not None or (o.seed is not None and getattr(o, "folds", None) is None):
+    if o.jobs is not None or (o.seed is not None and o.folds is None):
         unused = "--seed" if o.jobs is None else "--jobs"
         raise InputError(f"{unused} needs --bootstrap: nothing is resampled here.")
     return None if o.no_intervals else "auto"

@@ -46,8 +46,9 @@ class Extrapolating:
         return self.model.predict_risk(frame, horizon, extrapolate=True)
 
 
-def fit_risk_model(o: Namespace, training: Any) -> tuple[pd.DataFrame, Any, pd.Series | None]:
-    """The training rows that are complete, the model fitted on them, and its out-of-fold risks if asked for."""
+def fit_risk_model(o: Namespace, training: Any) -> tuple[Any, pd.Series | None]:
+    """The model, fitted on the complete rows, and its out-of-fold risks if they are asked for."""
+    everyone = training.index
     for column in [o.verification, o.time, o.entry, *variables(o.fit_cox or o.fit_logistic, columns=training.columns)]:
         training = _complete(training, column, o.missing) if column else training
     training = _complete(training, o.outcome, o.missing, _verified(training, o))
@@ -61,8 +62,8 @@ def fit_risk_model(o: Namespace, training: Any) -> tuple[pd.DataFrame, Any, pd.S
             time = Cohort(training).numbers(o.time)
             horizon = np.where(_causes(training, o) == 0, np.minimum(time, horizon), horizon)
         settings = {"folds": o.folds, "seed": o.seed or 0, "horizon": horizon, "extrapolate": bool(o.extrapolate)}
-        held_out = riskval.cross_validate(_fit, training, o, outcome=o.outcome, **settings)
-    return training, Extrapolating(model) if o.extrapolate else model, held_out
+        held_out = riskval.cross_validate(_fit, training, o, outcome=o.outcome, **settings).reindex(everyone)
+    return Extrapolating(model) if o.extrapolate else model, held_out
 
 
 def _fit(training: pd.DataFrame, o: Namespace) -> Any:
@@ -100,5 +101,5 @@ def _complete(training: pd.DataFrame, column: str, missing: str | None, needed: 
         _cohort(training).complete(column, needed)
         return training
     rows = "1 row" if absent.sum() == 1 else f"{absent.sum():,} rows"
-    log.warning(f"Dropped {rows} of the training cohort in which {column!r} is missing.")
+    log.warning(f"The fit leaves out {rows} of the training cohort in which {column!r} is missing.")
     return training[~absent]

@@ -105,6 +105,7 @@ def parsers() -> tuple[Parser, dict[str, Parser]]:
     screening = command("screening", purpose, "FILE --risk COLUMN")
     for section in _data, _screening, _intervals, _files, _output:
         section(screening)
+    screening.set_defaults(oe_margin=None, auc_margin=None, folds=None)
     return parser, {"validate": validate, "screening": screening}
 
 

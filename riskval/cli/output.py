@@ -9,6 +9,7 @@ import sys
 import textwrap
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ import pandas as pd
 from riskval import __version__, display
 from riskval.errors import InputError
 from riskval.result import Result
+from riskval.verdict import Verdict
 
 TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
     "estimates": lambda result: result.table,
@@ -30,7 +32,13 @@ TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
 def write(result: Result, o: Namespace, earlier_notes: list[str]) -> None:
     """Print the result, and write the report. Nothing is printed unless all of it can be."""
     notes = [*result.left_out, *earlier_notes, *map(in_options, result.notes[len(result.left_out) :])]
-    verdict = None
+    margins = {name: x for name, x in {"oe": o.oe_margin, "auc": o.auc_margin}.items() if x is not None}
+    can_judge = result.training["metric"].isin(["oe", "auc"]).any() and not o.no_intervals
+    verdict = result.verdict(**margins) if can_judge else None
+    if margins and verdict is None:
+        raise InputError(
+            "The margins serve a verdict, which needs risks and outcomes in the training file, and the metric oe or auc."
+        )
     if o.format == "json":
         text = _json(result, verdict, notes)
     elif o.format == "csv":
@@ -40,6 +48,9 @@ def write(result: Result, o: Namespace, earlier_notes: list[str]) -> None:
     else:
         text = _summary(result, verdict)
         notes = notes[len(result.left_out) :]
+    if o.report:
+        result.report(Path(o.report).expanduser(), **margins)
+        notes.append(f"The report is in {o.report}.")
     for note in notes:
         lines = f"Note: {note}"
         print(lines if "\n" in note else textwrap.fill(lines, 100, subsequent_indent="  "), file=sys.stderr)
@@ -63,7 +74,7 @@ def _table(result: Result, name: str) -> pd.DataFrame:
     return table
 
 
-def _summary(result: Result, verdict: Any) -> str:
+def _summary(result: Result, verdict: Verdict | None) -> str:
     blocks = [display.text(result, notes=False)]
     if len(result.models) > 1:
         blocks.append(f"Paired differences between models\n{_readable(result.differences('models'))}")
@@ -79,9 +90,16 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def _json(result: Result, verdict: Any, notes: list[str]) -> str:
+def _json(result: Result, verdict: Verdict | None, notes: list[str]) -> str:
     tables = {name.replace("-", "_"): _records(table(result)) for name, table in TABLES.items() if name != "weights"}
-    document = {"version": __version__, "summary": display.heading(result), "notes": notes, "verdict": verdict}
+    judged = verdict and {
+        "overall": verdict.overall,
+        "margins": verdict.margins,
+        "findings": _records(verdict.table),
+        "contrasts": _records(verdict.contrasts),
+        "explained": _records(verdict.explained),
+    }
+    document = {"version": __version__, "summary": display.heading(result), "notes": notes, "verdict": judged}
     return json.dumps(document | tables, indent=2, allow_nan=False)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 INPUTS = ("file", "training", "visits", "training_visits")
 FITS = "--fit-logistic or --fit-cox"
 MODELS = "--verification-model or --training-verification-model or --validation-verification-model"
+ONE_TABLE = "--format csv or --show"
 OWN = {x: f"--{x}-verification-model or --{x}-known-probability" for x in ("training", "validation")}
 
 NEEDS = {
@@ -54,7 +55,7 @@ EXCLUDES = [
     (FITS, "--weights", "the fit takes no sampling weights, so fit the model elsewhere and give --risk"),
     ("--no-intervals", "--bootstrap or --jobs or --level", "there would be nothing to use it for"),
     ("--no-intervals", "--oe-margin or --auc-margin", "the verdict rests on intervals"),
-    ("--format csv", "--oe-margin or --auc-margin", "CSV has no verdict, unless you add --report"),
+    (ONE_TABLE, "--oe-margin or --auc-margin", "that output has no verdict, unless you add --report"),
     ("--format json", "--show", "JSON holds the tables together"),
 ]
 
@@ -68,8 +69,8 @@ def contradiction(options: dict[str, Any]) -> str | None:
             if isinstance(value, str) and not value.strip():
                 return f"{flag.replace('--file', 'FILE')} is empty."
             given |= {flag, f"{flag} {value}"}
-    if "--report" in given:
-        given.discard("--format csv")
+    if "--report" in given and "--format json" not in given:
+        given -= set(ONE_TABLE.split(" or "))
 
     def first(alternatives: str) -> str | None:
         return next((option for option in alternatives.split(" or ") if option in given), None)

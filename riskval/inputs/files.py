@@ -82,7 +82,9 @@ def read_table(
         else:
             cells, separator = read_text(path, wanted, encoding)
         cells.columns = _spelt(list(cells.columns), wanted)
-        frame = typed(cells, wanted, decimal, points_are_decimal=separator in (None, ","), source=str(path))
+        frame = typed(
+            cells, wanted, decimal, points_are_usual=separator == "," or kind in STATISTICAL, source=str(path)
+        )
         if frame.empty:
             raise InputError("It has no rows of data.")
     except InputError as error:

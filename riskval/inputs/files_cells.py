@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.inputs.cohort import listed, plain_types
 
 log = logging.getLogger("riskval")
 
@@ -38,7 +38,7 @@ def tidy(text: object) -> str:
 
 def key(text: object) -> str:
     """What is left of a name or a label without stray spaces and capitals."""
-    return tidy(text).casefold()
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 class Cells:
@@ -103,7 +103,7 @@ class Cells:
 
 
 def typed(
-    cells: pd.DataFrame, wanted: Sequence[str], decimal: str | None, points_are_decimal: bool, source: str
+    cells: pd.DataFrame, wanted: Sequence[str], decimal: str | None, points_are_usual: bool, source: str
 ) -> pd.DataFrame:
     """The table with numbers as numbers, and without its empty rows and its empty, nameless columns."""
     columns = [column for _, column in cells.items()]
@@ -115,7 +115,7 @@ def typed(
             values[at] = _stored(column)
             continue
         try:
-            mark = _decimal_mark(texts[at], decimal, shown, points_are_decimal, source)
+            mark = _decimal_mark(texts[at], decimal, shown, points_are_usual, source)
         except InputError:
             if column.name in wanted or not wanted:
                 raise
@@ -126,7 +126,8 @@ def typed(
     rows = filled.any(axis=1)
     # A row of NA is a person with missing values, and must be counted. Only a blank row is nobody.
     rows[~rows] = [any(not pd.isna(x) and tidy(x) for x in row) for row in cells[~rows].to_numpy()]
-    return frame.loc[rows | (len(texts) < len(columns)), filled.any(axis=0) | (frame.columns != "")]
+    rows, kept = rows | (len(texts) < len(columns)), filled.any(axis=0) | (frame.columns != "")
+    return frame if rows.all() and kept.all() else frame.loc[rows, kept].copy()
 
 
 def _is_text(column: pd.Series) -> bool:
@@ -135,16 +136,13 @@ def _is_text(column: pd.Series) -> bool:
 
 def _stored(column: pd.Series) -> pd.Series:
     """A column that had a type in its file."""
-    if column.dtype == np.float32:  # Stata's 0.7 is 0.69999999, which would fall below a threshold of 0.7.
-        text = pa.array(column).cast(pa.string())
-        return pd.Series(text.cast(pa.float64()).to_numpy(zero_copy_only=False), column.index)
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
         return column.map(lambda label: np.nan if tidy(label) in MISSING else tidy(label)).astype("category")
-    return column
+    return plain_types(column)
 
 
 def _decimal_mark(
-    cells: Cells, decimal: str | None, shown: set[str], points_are_decimal: bool, source: str
+    cells: Cells, decimal: str | None, shown: set[str], points_are_usual: bool, source: str
 ) -> str | None:
     """A column's decimal mark, or None if it holds labels. ``shown`` has the marks of the unambiguous columns."""
     column = f"Column {cells.name!r}"
@@ -159,7 +157,7 @@ def _decimal_mark(
     if decimal or not pc.any(marked).as_py():
         return decimal or "."
     mark = "." if pc.any(pc.match_substring(cells.values, ".")).as_py() else ","
-    if shown == {mark} or (mark == "." and points_are_decimal):
+    if shown == {mark} or (mark == "." and points_are_usual and shown != {","}):
         return mark
     if shown == {OTHER_MARK[mark]}:
         log.warning(f"{source}: {column} has {cells.first(marked)}, read as thousands, as the other columns imply.")

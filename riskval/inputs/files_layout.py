@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from riskval.inputs.cohort import listed
 from riskval.inputs.files_cells import key
 
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["UTF-8", "UTF-16", "windows-1252"]
 HEAD = 100
 """The header is among this many rows."""
 
@@ -55,12 +55,12 @@ def _is_word(cell: str) -> bool:
 def read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells of a delimited file, and its separator."""
     raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    encodings = [encoding] if encoding else ENCODINGS
-    decoded = from_bytes(raw, cp_isolation=encodings, threshold=np.inf, preemptive_behaviour=False).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    choices: dict[str, Any] = {"cp_isolation": ENCODINGS, "threshold": np.inf, "preemptive_behaviour": False}
+    decoded = raw.decode(encoding) if encoding else from_bytes(raw, **choices).best()
+    if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
         raise InputError(
-            f"It is not text in {' or '.join(encodings)}. Name its encoding with encoding= (--encoding), or save it "
-            "as CSV, a workbook, or a Parquet, Stata or SAS file."
+            f"It is not text in {encoding or ' or '.join(ENCODINGS)}. Name its encoding with encoding= (--encoding), "
+            "or save it as CSV, a workbook, or a Parquet, Stata or SAS file."
         )
     lines = list(islice(io.StringIO(text[: 1 << 22], newline=""), HEAD))
     heads = {separator: _records(lines, separator) for separator in SEPARATORS}
@@ -168,4 +168,6 @@ def read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.Da
 
 
 def _text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """A cell that holds the number 1.234 becomes 1.2340, which cannot be taken for thousands."""
+    text = str(cell)
+    return text.removesuffix(".0") + "0" * (text[-4:-3] == ".") if isinstance(cell, float) else text

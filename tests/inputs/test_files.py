@@ -64,6 +64,7 @@ TEXTS = {
     "padded title": "sep=;\nExport, 2024;;;\n;;;\n" + GERMAN,
     "spaces": CSV.replace(",", " , ").replace("\n", " \n").replace("Malmö", "Malmö\u00a0"),
     "spaces before quotes": CLEAN.to_csv(index=False, quoting=1).replace(",", ", "),
+    "full-width brackets": CSV.replace("(", "（").replace(")", "）"),
     "capitals": CSV.replace("risk", "Risk").replace("Zürich", "ZÜRICH").replace("ZÜRICH", "Zürich", 2),
     "separators at the ends": CSV.replace("\n", ",\n"),
     "separators at the rows' ends": CSV.replace("\n", ",\n").replace("site,", "site"),
@@ -88,6 +89,8 @@ def test_without_named_columns(read, text):
 
 def test_a_named_encoding(read):
     assert list(read("risk,site\n0.1,Łódź\n".encode("cp1250"), encoding="cp1250").site) == ["Łódź"]
+    for encoding in "utf-8", "utf-8-sig":
+        assert_clean(read(CLEAN.to_csv(index=False, quoting=1).encode("utf-8-sig"), encoding=encoding))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -126,9 +129,11 @@ def test_several_matching_sheets(tmp_path):
     assert_clean(read_table(path, COLUMNS, sheet="New"))
 
 
-def test_a_workbooks_numbers_are_never_thousands(tmp_path):
+def test_only_a_workbooks_text_can_mark_thousands(tmp_path):
     path = workbook(tmp_path / "a.xlsx", data=[["risk", "psa"], ["0,1", 1.234], ["0,2", 2.345]])
     assert read_table(path).to_dict("list") == {"risk": [0.1, 0.2], "psa": [1.234, 2.345]}
+    path = workbook(tmp_path / "b.xlsx", data=[["risk", "days"], ["0,1", "1.234"], ["0,2", 950]])
+    assert list(read_table(path).days) == [1234, 950]
 
 
 def test_parquet(tmp_path):
