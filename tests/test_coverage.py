@@ -23,7 +23,7 @@ def test_joint_weights_recover_the_truth_with_honest_intervals(truth, censored):
     """With censoring, half of the validation cohort would leave before the horizon, and 1% of training."""
     rows = []
     for random in np.random.default_rng(1).spawn(REPETITIONS):
-        validation = draw(2000, random, shift=0.3, practice=(0.6, 0.5), loss=np.log(2) / HORIZON)
+        validation = draw(2000, random, shift=0.3, practice=(1.2, 0.5), loss=np.log(2) / HORIZON)
         result = riskval.validate(
             validation,
             training=draw(2000, random, loss=0.002),

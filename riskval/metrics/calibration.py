@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import numpy as np
 
 from riskval.chain import Values, plain, take, total
-from riskval.metrics.masses import Masses
+from riskval.metrics.masses import Masses, Ranking
 from riskval.models.logistic import Logistic
 
 
@@ -49,15 +50,24 @@ def _recalibrate(masses: Masses, with_slope: bool) -> Values:
     """The last coefficient of a logistic model with logit r as its offset. NaN if it is not finite."""
 
     def prepare() -> tuple[np.ndarray | None, Logistic | None]:
-        finite = np.isfinite(masses.ranking.logit)
-        rows = None if finite.all() else np.flatnonzero(finite)
-        logit = take(masses.ranking.logit, rows)
+        rows, model = _unfitted(masses.ranking, with_slope)
         if not min(take(plain(mass), rows).sum() for mass in (masses.case, masses.control)) > 0:
             return rows, None
-        return rows, Logistic(logit[:, None][:, : int(with_slope)], offset=logit)
+        return rows, copy.copy(model)
 
     rows, model = masses.once(("recalibration", with_slope), prepare)
     if model is not None:
         coefficients = model.fit(take(masses.known, rows), take(masses.case, rows), finite=True)
         return take(coefficients, -1) + float(with_slope)
     return np.full(np.shape(plain(masses.cases)), np.nan)
+
+
+def _unfitted(ranking: Ranking, with_slope: bool) -> tuple[np.ndarray | None, Logistic | None]:
+    """The rows with a logit and their design, which all the adjustments share."""
+    if with_slope not in ranking.designs:
+        finite = np.isfinite(ranking.logit)
+        rows = None if finite.all() else np.flatnonzero(finite)
+        logit = take(ranking.logit, rows)
+        model = Logistic(logit[:, None][:, : int(with_slope)], offset=logit) if len(logit) else None
+        ranking.designs[with_slope] = rows, model
+    return ranking.designs[with_slope]

@@ -19,6 +19,7 @@ class Ranking:
 
     def __init__(self, risk: ArrayLike) -> None:
         self.risk = np.asarray(risk, dtype=float)
+        self.designs: dict[Hashable, Any] = {}
 
     @cached_property
     def order(self) -> np.ndarray | None:
