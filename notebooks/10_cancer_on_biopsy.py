@@ -1,0 +1,498 @@
+# %% [markdown]
+# (ch-cancer-on-biopsy)=
+# # Cancer on biopsy
+#
+# :::{warning}
+# The data in this chapter are synthetic. They hold no real man and support no clinical claim. They were tuned
+# to resemble the published tables, so their agreement with those tables confirms nothing.
+# :::
+#
+# *A calculator gives the chance that a biopsy will find cancer. It was tested on men who had a biopsy. Can I use
+# it for a man who has not been referred?* After this chapter you can validate a model on the biopsied men alone
+# and on everyone, as {cite:t}`chen2022` does in her section 3.4, and say what the second answer takes on trust.
+# It puts the method of [the chapter on unverified outcomes](#ch-unverified-outcomes) to work on
+# [Scenario 1](#sec-cohorts-scenario-1).
+
+# %% tags=["parameters", "remove-cell"]
+QUICK = False  # True runs fewer repetitions
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+import riskval
+from riskval import book, metrics, simulate
+from riskval.book import prostate
+
+book.style()
+
+# %% [markdown]
+# (sec-biopsy-model)=
+# ## A model from PLCO's biopsies
+#
+# Only a biopsied man has an outcome, so only PLCO's biopsied men can train the model. We fit Chen's terms, which
+# `riskval.book.prostate` keeps as formulas.
+
+# %%
+plco = simulate.load("scenario1_plco")
+select = simulate.load("scenario1_select")
+
+plco_biopsied = plco.query("biopsy == 1")
+model = riskval.fit_logistic(plco_biopsied, prostate.BIOPSY_RISK, outcome="cancer")
+print(model.formula)
+
+# %% tags=["hide-input"]
+psa = np.geomspace(1, 32, 200)
+fig, ax = plt.subplots()
+for dre, style, name in [(1, "-", "Abnormal DRE"), (0, "--", "Normal DRE")]:
+    men = pd.DataFrame({"log2_psa": np.log2(psa), "dre": dre})
+    men = men.assign(african_ancestry=1, family_history=1, prior_biopsy=1)
+    chance = 100 * model.predict_risk(men)
+    ax.plot(psa, chance, style, color=book.COLOURS["training"], label=name)
+ax.set(xscale="log", xlabel="PSA (ng/mL, log scale)", ylim=(0, 100))
+ax.set(ylabel="Risk of cancer on biopsy (%)")
+ax.set_xticks([1, 2, 4, 8, 16, 32], ["1", "2", "4", "8", "16", "32"])
+ax.minorticks_off()
+ax.legend()
+book.figure(
+    "fig-biopsy-risk",
+    "Risk climbs with PSA, and faster after an abnormal DRE. The synthetic PLCO model, "
+    "for a man with African ancestry, a family history and a prior negative biopsy; "
+    "[Chen's Figure 3.2](#ledger-figure-3-2).",
+    alt="Two rising curves of risk against PSA start together near 15% at 1 ng/mL. The "
+    "one for an abnormal DRE rises faster.",
+)
+
+# %% tags=["hide-input"]
+book.table(
+    prostate.compare_ratios({"PLCO": ("t3.1", model.table)}),
+    "tab-biopsy-model",
+    f"Odds ratios for cancer, with 95% intervals, in the {model.n:,} biopsied men of "
+    f"the synthetic PLCO, of whom {model.events:,} had cancer. Compare "
+    "[Chen's Table 3.1](#ledger-table-3-1). Prior biopsy, which always means a negative "
+    "one, is a miss: ours protects too much.",
+)
+
+# %% [markdown]
+# The table is the whole calculator. Take a man with a PSA of 4 ng/mL, which is two doublings from 1, an abnormal
+# DRE and no other risk factor. His odds are the intercept, times the ratio for PSA twice, times the ratio for the
+# interaction twice.
+
+# %%
+ratio = np.exp(model.params)
+odds = ratio["Intercept"] * ratio["log2_psa"] ** 2 * ratio["log2_psa:dre"] ** 2
+
+man = pd.DataFrame({"log2_psa": [2], "dre": 1})
+man = man.assign(african_ancestry=0, family_history=0, prior_biopsy=0)
+np.testing.assert_allclose(model.predict_risk(man), odds / (1 + odds))
+
+# %% tags=["remove-cell"]
+book.glue("odds", odds)
+book.glue("man", odds / (1 + odds), ".0%")
+book.record("f3.2")
+
+# %% [markdown]
+# Odds of {eval}`book.n.odds` are a risk of {eval}`book.n.man`.
+#
+# The DRE enters only through its interaction. Chen left its main effect out because it came out protective.
+# Here is the model with it.
+
+# %% tags=["hide-input"]
+with_dre = riskval.fit_logistic(
+    plco_biopsied, prostate.BIOPSY_RISK + " + dre", outcome="cancer"
+)
+book.table(
+    prostate.compare_ratios({"PLCO": ("t3.3", with_dre.table)}),
+    "tab-biopsy-with-dre",
+    "The same model with a main effect of the DRE, beside "
+    "[Chen's Table 3.3](#ledger-table-3-3). This is a plain miss: in the synthetic PLCO "
+    "both DRE terms point the other way.",
+)
+main, slope = (np.log(book.published(f"t3.3-{id}")) for id in ("dre", "psa-dre"))
+book.glue("crossing", 2 ** (-main / slope), 1)
+
+# %% [markdown]
+# With an interaction in the model, a main effect is the effect where the other factor is 0, here at a PSA of
+# 1 ng/mL. So Chen's fit does not say that an abnormal DRE protects, only that it goes with less cancer below a
+# PSA of about {eval}`book.n.crossing`. At such a PSA a man with a normal DRE is seldom biopsied, unless
+# for some reason that the model does not know. Our generator has no such hidden reasons, which may be why it
+# misses her table.
+#
+# (sec-biopsy-validation)=
+# ## Validating it in SELECT
+
+# %% tags=["hide-input"]
+select["risk"] = model.predict_risk(select)
+biopsied = select.query("biopsy == 1")
+unbiopsied = select.query("biopsy == 0")
+
+fig, ax = plt.subplots(figsize=(6.4, 3.4))
+ax.hist(
+    [100 * biopsied.risk, 100 * unbiopsied.risk],
+    np.arange(0, 101, 2.5),
+    stacked=True,
+    color=[book.COLOURS["validation"], "#CCCCCC"],
+    label=["Biopsied", "Never biopsied"],
+)
+ax.set(xlabel="Predicted risk (%)", ylabel="Men", xlim=(0, 100))
+ax.legend()
+book.figure(
+    "fig-biopsy-who",
+    f"The outcome is known for {len(biopsied):,} of the {len(select):,} synthetic SELECT "
+    "men, and for very few of those at low risk.",
+    alt="A histogram of predicted risk. The biopsied are a sliver below 30% and the "
+    "majority above 50%.",
+)
+
+# %% [markdown]
+# The usual validation keeps the biopsied men and drops the rest. To speak of everyone, Chen assumes that the
+# outcome is *missing at random* (MAR): among men with the same risk factors, having a biopsy says nothing more
+# about cancer. Then a *disease model* $\rho$, fitted to SELECT's own biopsies, can fill the gaps.
+
+# %%
+disease = riskval.fit_logistic(biopsied, prostate.DISEASE, outcome="cancer")
+
+# %% tags=["hide-input"]
+book.table(
+    prostate.compare_ratios({"SELECT": ("t3.2", disease.table)}),
+    "tab-biopsy-disease",
+    f"The disease model: odds ratios for cancer in the {disease.n:,} biopsied men of the "
+    f"synthetic SELECT, of whom {disease.events:,} had cancer. Age is in years. Compare "
+    "[Chen's Table 3.2](#ledger-table-3-2).",
+)
+
+# %% [markdown]
+# A biopsied man ($V = 1$) counts as what he was found to be ($D$). Any other man counts as the fraction $\rho$ of
+# a case, and the rest of him as a control:
+#
+# $$
+# \begin{aligned}
+# a &= V D + (1 - V)\,\rho, \\
+# b &= 1 - a.
+# \end{aligned}
+# $$ (eq-biopsy-masses)
+
+# %% tags=["hide-input"]
+select["rho"] = disease.predict_risk(select)
+three = select.groupby("cancer", dropna=False).head(1).sort_values("cancer")
+three = three.assign(a=three.cancer.fillna(three.rho))
+book.table(
+    three.assign(
+        b=1 - three.a,
+        result=three.cancer.map({0: "negative", 1: "cancer"}).fillna("none"),
+    ),
+    "tab-biopsy-three",
+    "One synthetic SELECT man of each kind. Only the last uses the disease model.",
+    columns={
+        "result": "Biopsy",
+        "risk": "$r$",
+        "rho": r"$\rho$",
+        "a": "$a$",
+        "b": "$b$",
+    },
+)
+
+# %% [markdown]
+# Calibration in the large (CIL) is the mean predicted risk $r$ minus the mean of $a$, so it is negative when the
+# model predicts too little. The AUC is the share of case–control pairs, by mass, in which the case has the higher
+# risk.
+
+
+# %%
+def by_hand(risk, a):
+    """CIL and AUC from each man's risk and case mass. A tie counts as a half."""
+    at = pd.DataFrame({"a": a, "b": 1 - a}).groupby(risk).sum()  # sorted by risk
+    below = at.b.cumsum() - at.b / 2
+    return risk.mean() - a.mean(), (at.a * below).sum() / (at.a.sum() * at.b.sum())
+
+
+cil, auc = by_hand(select.risk, select.cancer.fillna(select.rho))
+print(f"CIL {cil:.3f}, AUC {auc:.3f}")
+
+# %% [markdown]
+# That is Chen's estimator. {py:func}`riskval.validate` adds one safeguard: its disease model always
+# gains logit $r$ as a term, because an imputation that does not know the risk pulls the AUC towards a half. With
+# that term, the two agree exactly.
+
+# %%
+imputed = riskval.Verification("biopsy", target="disease", disease=prostate.DISEASE)
+result = riskval.validate(
+    select,
+    risk=model,
+    outcome="cancer",
+    verification=imputed,
+    metrics=["cil", "auc"],
+    ci=riskval.Bootstrap(40 if QUICK else 600, seed=1),
+)
+
+# %%
+select["logit_r"] = logit(select.risk)
+informed = riskval.fit_logistic(
+    select.query("biopsy == 1"), prostate.DISEASE + " + logit_r", outcome="cancer"
+)
+select["rho"] = informed.predict_risk(select)
+np.testing.assert_allclose(
+    by_hand(select.risk, select.cancer.fillna(select.rho)),
+    [result.get("cil").estimate, result.get("auc").estimate],
+    atol=1e-6,
+)
+
+# %% tags=["hide-input"]
+WHO = {"none": "biopsied", "verification": "all men"}
+CELLS = {f"t3.4-{m}-{x}": (m, x) for m in ("cil", "auc") for x in WHO}
+NAMES = {id: f"{m.upper()}, {WHO[x]}" for id, (m, x) in CELLS.items()}
+rows = {
+    NAMES[id]: prostate.compare_estimate(id, result.get(*CELLS[id])) for id in CELLS
+}
+book.table(
+    pd.DataFrame(rows).T.rename_axis("Measure"),
+    "tab-biopsy-result",
+    "The PLCO model in the synthetic SELECT, among the biopsied and, under MAR, among "
+    f"all men. The 95% intervals are from {result.resamples['resample'].nunique()} "
+    "resamples, each with the disease model refitted. The estimates were tuned to "
+    "[Chen's Table 3.4](#ledger-table-3-4).",
+)
+for metric, adjustment in CELLS.values():
+    book.glue(f"{metric}_{adjustment}", result.get(metric, adjustment).estimate, 3)
+book.glue("points", -100 * result.get("cil", "none").estimate, 0)
+
+# %% [markdown]
+# Among the biopsied, the model predicts about {eval}`book.n.points` cancers too few in every hundred men. Among
+# all men it looks better on both counts: CIL shrinks to {eval}`book.n.cil_verification`, and the AUC rises from
+# {eval}`book.n.auc_none` to {eval}`book.n.auc_verification`. The rates behind the AUC show why.
+
+# %% tags=["hide-input"]
+thresholds = np.linspace(0, 1, 201)
+fig, ax = plt.subplots()
+for adjustment, who in WHO.items():
+    masses = metrics.Masses(**result.masses(adjustment))
+    for rate, style in [(metrics.tpr, "-"), (metrics.fpr, "--")]:
+        ax.plot(
+            100 * thresholds,
+            100 * rate(masses, thresholds),
+            style,
+            color=book.COLOURS[adjustment],
+            label=f"{rate.__name__.upper()}, {who}",
+        )
+ax.set(xlabel="Risk threshold (%)", ylabel="At or above the threshold (%)")
+ax.set(xlim=(0, 100), ylim=(0, 101))
+ax.legend()
+book.figure(
+    "fig-biopsy-rates",
+    "Bringing in the unbiopsied lowers both the true positive rate (TPR) and the false "
+    "positive rate (FPR), and widens the gap between them at low thresholds. Synthetic "
+    "SELECT; [Chen's Figure 3.3](#ledger-figure-3-3).",
+    alt="Four falling curves. The pair for all men lies well to the left of the pair "
+    "for the biopsied.",
+)
+book.record("f3.3")
+for adjustment in WHO:
+    masses = metrics.Masses(**result.masses(adjustment))
+    book.glue(f"tpr_{adjustment}", float(metrics.tpr(masses, 0.3)), ".0%")
+    book.glue(f"fpr_{adjustment}", float(metrics.fpr(masses, 0.3)), ".0%")
+
+# %% [markdown]
+# A rule "biopsy at a risk of 30% or more" seems to catch {eval}`book.n.tpr_none` of the cancers, and to biopsy
+# {eval}`book.n.fpr_none` of the other men. But the men whom it would spare were mostly never biopsied. With them
+# the two figures are {eval}`book.n.tpr_verification` and {eval}`book.n.fpr_verification`. Most of them join as
+# low-risk controls, who are easy to rank below a case, and so the AUC rises.
+#
+# (sec-biopsy-truth)=
+# ## Is the better answer the right one?
+#
+# Most of that cohort's cases are now imputed, so the answer is only as good as $\rho$. Real data would leave it
+# there. The generator knows who had a tumour at his last test and how often a biopsy finds one, so we can work
+# out what one biopsy of each unbiopsied man would be expected to show.
+
+# %%
+onset = select.id.map(simulate.load("truth_select").set_index("id").onset)
+would_find = simulate.BIOLOGY.biopsy_sensitivity * (onset < select.psa_year)
+true_cil, true_auc = by_hand(select.risk, select.cancer.fillna(would_find))
+
+# %% tags=["hide-input"]
+select["would_find"] = would_find
+bands = pd.cut(select.psa, [-1, 0.5, 1, 1.5, 2, 3, 4, np.inf])
+means = select[select.biopsy == 0].groupby(bands, observed=True).mean()
+seen = select[select.biopsy == 1].groupby(bands, observed=True).cancer
+seen = seen.agg(["mean", "sem"])
+x = np.arange(len(means))
+fig, ax = plt.subplots()
+ax.plot(x, 100 * means.would_find, "o-", color="black", label="Unbiopsied: the truth")
+colour = book.COLOURS["verification"]
+ax.plot(x, 100 * means.rho, "s--", color=colour, label="Unbiopsied: imputed")
+ax.errorbar(
+    x + 0.12,
+    100 * seen["mean"],
+    196 * seen["sem"],
+    fmt="D",
+    lw=1.2,
+    color=book.COLOURS["validation"],
+    label="Biopsied: found",
+)
+ax.set_xticks(x, ["≤ 0.5", "0.5–1", "1–1.5", "1.5–2", "2–3", "3–4", "> 4"])
+ax.set(xlabel="PSA (ng/mL)", ylabel="Cancer on biopsy (%)", ylim=(0, 70))
+ax.legend(loc="upper left")
+book.figure(
+    "fig-biopsy-truth",
+    "The disease model carries its slope down to low PSA, where the generator's truth "
+    "levels off. Synthetic SELECT, with 95% intervals for the biopsied.",
+    alt="The imputed share with cancer falls below 10% at the lowest PSA, while the true "
+    "share stays above 20%. The few biopsied men at low PSA are nearer the truth.",
+)
+book.glue("true_cil", true_cil, 3)
+book.glue("true_auc", true_auc, 3)
+book.glue("low_all", (unbiopsied.psa <= 1).mean(), ".0%")
+book.glue("low_biopsied", (biopsied.psa <= 1).mean(), ".0%")
+assert true_auc < result.get("auc", "none").estimate < result.get("auc").lower
+assert true_cil < result.get("cil", "none").estimate < result.get("cil").lower
+
+# %% [markdown]
+# The true CIL is {eval}`book.n.true_cil` and the true AUC {eval}`book.n.true_auc`. **Here the imputation moved both
+# measures the wrong way**, and neither interval comes near the truth. A PSA up to 1 ng/mL is found in
+# {eval}`book.n.low_all` of the unbiopsied men but only {eval}`book.n.low_biopsied` of the biopsied, so the straight
+# line in log₂ PSA is fitted in one place and used in another. The risk model is much the same line, and so the two
+# agree where both are wrong. At a high PSA there is a smaller error the other way: the biopsied have more cancer
+# than one biopsy of the rest would find, partly because many of them had several.
+#
+# This says nothing about the real SELECT: how much cancer hides at a low PSA is a setting of the generator, which
+# the published tables do not pin down. It does show that a bootstrap interval measures the noise in $\rho$ and
+# not its shape. [An exercise](#ch-cancer-on-biopsy-exercise-1) lets the line bend.
+#
+# (sec-biopsy-seeds)=
+# ## How close, and where it misses
+#
+# Each new seed gives two new trials, and we repeat everything from the fit of the risk model on.
+
+
+# %% tags=["hide-input"]
+def figures(seed):
+    tables = simulate.generate(seed)
+    training = tables["scenario1_plco"].query("biopsy == 1")
+    fit = riskval.fit_logistic(training, prostate.BIOPSY_RISK, outcome="cancer")
+    found = riskval.validate(
+        tables["scenario1_select"],
+        risk=fit,
+        outcome="cancer",
+        verification=imputed,
+        metrics=["cil", "auc"],
+        ci=None,
+    )
+    estimates = {id: found.get(*cell).estimate for id, cell in CELLS.items()}
+    return estimates | {"prior": np.exp(fit.params["prior_biopsy"])}
+
+
+draws = pd.DataFrame(map(figures, range(1, 3 if QUICK else 21)))
+own = {id: result.get(*cell).estimate for id, cell in CELLS.items()}
+spread = prostate.seed_spread(draws, own, NAMES)
+book.figure(
+    "fig-biopsy-seeds",
+    f"The tuned figures over seeds 1 to {len(draws)}. The book's seed must lie in the "
+    "pale band and the mean in the dark one, or the book's build fails.",
+    alt="Four rows of dots, one dot for each seed, scattered inside their bands.",
+)
+
+# %% tags=["hide-input"]
+book.table(
+    spread,
+    "tab-biopsy-seeds",
+    f"The same {len(draws)} seeds in numbers: their mean with the distance allowed, "
+    "their standard deviation (SD), and how many meet the tolerance for one seed.",
+)
+book.record("seeds-t3.1-prior", draws.prior.mean())
+book.glue("prior", draws.prior.mean())
+book.glue("prior_high", draws.prior.max())
+book.glue("prior_chen", book.published("t3.1-prior"))
+
+# %% [markdown]
+# The miss for a prior biopsy is no bad luck. Its odds ratio averages {eval}`book.n.prior` over these seeds and is
+# at most {eval}`book.n.prior_high`, against Chen's {eval}`book.n.prior_chen`. The other large miss is
+# [the model with both DRE terms](#tab-biopsy-with-dre).
+#
+# ## What to remember
+#
+# - A validation on the biopsied describes the biopsied. Its true and false positive rates are both too high for a
+#   man who has not been referred.
+# - Imputation under MAR extends it to everyone, but then most of the outcomes come from a model.
+# - That model is fitted where biopsies are common and used where they are rare. Try other shapes before you trust
+#   its interval.
+# - A correction that flatters the risk model is not thereby right.
+#
+# [The next chapter](#ch-five-year-risk) predicts diagnosis, which is recorded for everyone, and meets
+# verification in another form.
+#
+# ## Exercises
+
+# %% [markdown]
+# ### Exercise: Let the line bend
+#
+# Give the disease model a different slope above a PSA of 2 and of 4 ng/mL, and let the DRE change the slope too. Do
+# CIL and AUC come nearer to the truth?
+
+# %% [markdown]
+# **Solution.** Add two hinges in log₂ PSA, and the interaction.
+
+# %%
+hinges = " + np.maximum(log2_psa, 1) + np.maximum(log2_psa, 2) + log2_psa:dre"
+bent = riskval.validate(
+    select,
+    risk=model,
+    outcome="cancer",
+    verification=riskval.Verification(
+        "biopsy", target="disease", disease=prostate.DISEASE + hinges
+    ),
+    metrics=["cil", "auc"],
+)
+for metric, truth in [("cil", true_cil), ("auc", true_auc)]:
+    estimate, _, lower, upper = bent.get(metric)
+    print(
+        metric.upper(), book.interval(estimate, lower, upper, 3), f"truth {truth:.3f}"
+    )
+
+# %% [markdown]
+# Both move towards the truth, by more than the first intervals allowed, and the intervals widen to admit how few
+# biopsies there are at a low PSA. We knew where to bend the line because we had seen the truth. Without it, the
+# disagreement between two sensible models is the warning.
+
+# %% [markdown]
+# ### Exercise: Weight instead
+#
+# Model who is biopsied, and weight each biopsied man by one over his chance of it. Then use both models, for the
+# doubly robust estimate. What is the price?
+
+# %% [markdown]
+# **Solution.** `model=` asks for the weights, and `disease=` adds the imputation.
+
+# %%
+who = "log2_psa * dre + I(psa > 4) + age + family_history + prior_biopsy"
+for name, rho in [("Weighted", None), ("Doubly robust", prostate.DISEASE)]:
+    how = riskval.Verification("biopsy", target="disease", model=who, disease=rho)
+    found = riskval.validate(
+        select, risk=model, outcome="cancer", verification=how, metrics="auc"
+    )
+    estimate, _, lower, upper = found.get("auc")
+    print(f"{name}: AUC", book.interval(estimate, lower, upper, 3))
+print(f"Largest weight: {found.weights.verification.max():,.0f}")
+
+# %% [markdown]
+# The intervals are several times as wide, because one biopsied man with a low PSA may stand for a thousand others.
+# That is a fairer picture of what these data know. The imputation's narrow interval came from its assumption.
+
+# %% [markdown]
+# ### Exercise: Let the model mark its own work
+#
+# Impute each missing outcome by the PLCO model's own prediction, $\rho = r$. Work out CIL without a computer, from
+# its value among the biopsied. Then check.
+
+# %% [markdown]
+# **Solution.** Each unbiopsied man adds $r - \rho = 0$, so CIL is that of the biopsied times their share.
+
+# %%
+circular, _ = by_hand(select.risk, select.cancer.fillna(select.risk))
+diluted = result.get("cil", "none").estimate * select.biopsy.mean()
+print(f"Imputed by r: {circular:.4f}. Biopsied CIL times their share: {diluted:.4f}")
+
+# %% [markdown]
+# Any model looks well calibrated this way. The closer the disease model is to the risk model in form, the less
+# a small CIL under MAR means.
