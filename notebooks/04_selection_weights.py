@@ -72,7 +72,7 @@ book.table(
             "Validation $f_0$": f0,
             "Weight $w$": f1 / f0,
         },
-        pd.Index([kind.replace(" ", "\u00a0") for kind in kinds], name="Kind of man"),
+        pd.Index(["$1, 1$", "$1, 0$", "$0, 1$", "$0, 0$"], name="$X, Z$"),
     ),
     "tab-selection-example",
     "The four kinds of man. The disease probabilities are the same in both populations.",
@@ -120,12 +120,12 @@ book.record(
 # w(x) = \frac{f_1(x)}{f_0(x)}.
 # $$ (eq-selection-weight)
 #
-# It turns an average over the validation population into one over the training population. For any function $g$,
+# It turns an average over the validation population into one over the training population. For any function $g$ of $x$,
 #
 # $$
 # \begin{aligned}
-# E_0[w(x)\,g(x)] &= \int \frac{f_1(x)}{f_0(x)}\,g(x)\,f_0(x)\,dx \\
-# &= E_1[g(x)].
+# E_0[w\,g] &= \int \frac{f_1}{f_0}\,g\,f_0\,dx \\
+# &= \int g\,f_1\,dx = E_1[g].
 # \end{aligned}
 # $$ (eq-selection-identity)
 #
@@ -133,7 +133,11 @@ book.record(
 # expected count:
 #
 # $$
-# a = wD, \qquad b = w(1 - D), \qquad e = w.
+# \begin{aligned}
+# a &= wD, \\
+# b &= w(1 - D), \\
+# e &= w.
+# \end{aligned}
 # $$ (eq-selection-masses)
 #
 # Nothing else changes. With these masses, [`oe`](#riskval.metrics.oe), [`tpr`](#riskval.metrics.tpr),
@@ -141,14 +145,14 @@ book.record(
 #
 # $$
 # \begin{aligned}
-# \text{O/E} &= \frac{\sum_i a_i}{\sum_i e_i r_i}, \\
-# \text{TPR} &= \frac{\sum_{r_i \ge t} a_i}{\sum_i a_i}, \quad
-# \text{FPR} = \frac{\sum_{r_i \ge t} b_i}{\sum_i b_i}, \\
-# \text{AUC} &= \frac{\sum_i \sum_j a_i\,b_j\,K_{ij}}{\sum_i a_i \sum_j b_j}.
+# \text{O/E} &= \frac{\sum_i a_i}{\sum_i e_i r_i}, \\[6pt]
+# \text{TPR} &= \frac{\sum_{r_i \ge t} a_i}{\sum_i a_i}, \\[6pt]
+# \text{FPR} &= \frac{\sum_{r_i \ge t} b_i}{\sum_i b_i}, \\[6pt]
+# \text{AUC} &= \frac{\sum_i \sum_j a_i\,b_j\,k_{ij}}{\sum_i a_i \sum_j b_j}.
 # \end{aligned}
 # $$ (eq-selection-metrics)
 #
-# Here $t$ is a threshold, and $K_{ij}$ is 1 if $r_i > r_j$, one half if they tie, and 0 otherwise.
+# Here $t$ is a threshold, and $k_{ij}$ is 1 if $r_i > r_j$, one half if they tie, and 0 otherwise.
 #
 # ### What the weighted metrics estimate
 #
@@ -224,7 +228,7 @@ result = riskval.validate(
     metrics=list(by_hand),
 )
 for name, value in by_hand.items():
-    print(f"{name:8} NumPy {value:.4f}   riskval {result.get(name).estimate:.4f}")
+    print(f"{name:8} NumPy {value:.5f}   riskval {result.get(name).estimate:.5f}")
 
 # %% tags=["hide-input"]
 assert all(np.isclose(x, result.get(name).estimate) for name, x in by_hand.items())
@@ -256,15 +260,16 @@ book.figure(
 # (sec-selection-conditions)=
 # ## Reproducible, transportable or neither
 #
-# The two words come from Debray and colleagues {cite:p}`debray2015`. Chen gives them a test.
+# The two words come from {cite:t}`debray2015`, and Chen gives them a test.
 #
 # - A model is **reproducible** if it performs in the new cohort as it did in training, without any weights.
 # - It is **transportable** if it does so once the case mix is made the same.
 # - Otherwise it is **not transportable**: something other than the recorded case mix has changed.
 #
 # [Chen's Table 4.1](#ledger-table-4-1) says which to expect under which conditions. We can put numbers to each of its
-# rows, by changing the validation population of the first example. Each population is a data frame of eight rows, a
-# case and a control of each kind, with their shares as sampling weights.
+# four rows, by changing the validation population of the first example. Her first is our row 1, her second our rows 2
+# and 3, her third our 4 and 6, and her fourth our 5 and 7. In the code, a population is a case and a control of each
+# kind, with their shares as sampling weights.
 
 
 # %%
@@ -360,15 +365,15 @@ book.record("selection-eq-4.15")
 #
 # The AUC changes even for the right model, from {eval}`book.n.auc_training` to {eval}`book.n.auc_other_x`, because a
 # more varied population is easier to rank. The thesis says after its eq. 4.22 that strong calibration keeps the AUC
-# the same. Row 2 shows that it does not.
+# the same. Row 2 shows that it does not: there calibration is reproducible, and discrimination only transportable.
 #
 # **Rows 4 and 5: another mix of an omitted factor.** Row 5 is the first example. Chen's table says that weighting
 # fails here. That is so for weights on $X$ alone, but weights that include $Z$ succeed, as her own example shows.
 # *Put the risk factors that the model omits into the selection model.*
 #
-# **Rows 6 and 7: another disease probability.** Men with $X = 1$ have half as much cancer again. No weighting of $x$
-# can undo that, and the model is not transportable. Compare rows 4 and 6, though. An omitted factor that nobody
-# recorded looks exactly like a change in the disease.
+# **Rows 6 and 7: another disease probability.** Men with $X = 1$ have 1.5 times as much cancer. No weighting of $x$
+# can undo that, and the model is not transportable. But look at row 4 with weights on $X$ alone. A risk factor that
+# nobody recorded cannot be told from a change in the disease.
 #
 # :::{dropdown} Two misprints in this part of the thesis
 # In the text that we used, the weighted AUC of eq. 4.15 has the disease probability given $X$, where it needs that
@@ -599,12 +604,17 @@ book.figure(
 #
 # roughly the number of unweighted men who would give the same precision. For our twelve it is $144/13.3 = 10.8$. In
 # the first example it is under 8% of the cohort, because 4% of the men carry 72% of the weight. If the weights have a
-# heavy tail as well, [intervals become too short](#ch-standard-errors). `result.diagnostics` reports both, with the
-# balance of each variable. Here the validation men's PSA is lower, and less varied, than in training.
+# heavy tail as well, [intervals can be too short](#ch-standard-errors). `result.diagnostics` reports both, with the
+# balance of each variable. Here the validation men's PSA is lower, and less varied, than in training. The overlap rule
+# cuts off the top of the training cohort, and the weights are still too heavy for a verdict.
 
 # %%
 thin = draw(5000, seed=8, log2_psa=(-0.4, 0.7))
-check(thin, "log2(psa) + I(log2(psa) ** 2) + family").diagnostics
+strained = check(thin, "log2(psa) + I(log2(psa) ** 2) + family")
+strained.diagnostics
+
+# %% tags=["remove-cell"]
+assert strained.left_out and strained.verdict().overall == "inconclusive"
 
 # %% [markdown]
 # `Selection(..., cap=0.99)` limits the weights at their 99th percentile. That steadies the estimate, but gives up some
@@ -628,7 +638,10 @@ check(thin, "log2(psa) + I(log2(psa) ** 2) + family").diagnostics
 # give
 #
 # $$
-# w_i \propto \exp(x_i'\lambda), \qquad \sum_i w_i\,(x_i - m) = 0.
+# \begin{aligned}
+# & w_i \propto \exp(x_i'\lambda), \\
+# & \textstyle\sum_i w_i\,(x_i - m) = 0.
+# \end{aligned}
 # $$ (eq-selection-entropy)
 #
 # That has the form of {eq}`eq-selection-odds`, fitted another way. So it is right when the log of the density ratio is
@@ -643,10 +656,9 @@ w = np.exp(tilt * psa) / np.exp(tilt * psa).mean()
 
 paper = riskval.Summary(n=500, means={"psa": 5.5})
 balanced = riskval.validate(men, risk="risk", outcome="disease", training=paper)
+fitted = balanced.weights.selection.to_numpy()
 print("Men A, F and L: NumPy", w[[0, 5, 11]].round(4))
-print(
-    "              riskval", balanced.weights.selection.to_numpy()[[0, 5, 11]].round(4)
-)
+print("              riskval", fitted[[0, 5, 11]].round(4))
 
 # %% tags=["hide-input"]
 assert np.allclose(w, balanced.weights.selection)
@@ -682,7 +694,8 @@ book.figure(
 # %% [markdown]
 # **Solution.** The weights are $0.9/0.2 = 4.5$ and $0.1/0.8 = 0.125$. They restore the share with $X = 1$, but within
 # each level of $X$ family histories are still too rare. The validation men's chances of disease are 0.06 and 0.014, so
-# O/E is $(0.9 \times 0.06 + 0.1 \times 0.014)/0.0828 = 0.669$, further from 1 than with no weights.
+# we observe $0.9 \times 0.06 + 0.1 \times 0.014$, or 0.0554, and expect 0.0828. O/E is 0.669, further from 1 than with
+# no weights.
 
 # %%
 print(f"O/E {exactly(f0, 'x').get('oe').estimate:.3f}")
@@ -695,12 +708,13 @@ print(f"O/E {exactly(f0, 'x').get('oe').estimate:.3f}")
 
 # %% [markdown]
 # **Solution.** No. By {eq}`eq-selection-limit` only their average over the training mix matters. Give every man the
-# probability 0.0828. O/E is 1, although the model now tells us nothing. The AUC gives it away, which is why the verdict
-# looks at both.
+# probability 0.0828. O/E is 1, although the model now tells us nothing. Only the AUC has moved, so never judge
+# by O/E alone.
 
 # %%
 answer = exactly(f0, "x * z", disease=np.full(4, 0.0828))
-print(f"O/E {answer.get('oe').estimate:.3f}, AUC {answer.get('auc').estimate:.3f}")
+for metric in "oe", "auc":
+    print(f"{metric:3} {answer.get(metric).estimate:.3f}")
 
 # %% [markdown]
 # ### Exercise: Weight the other way
@@ -714,7 +728,8 @@ print(f"O/E {answer.get('oe').estimate:.3f}, AUC {answer.get('auc').estimate:.3f
 # study starts. It forecasts the 0.716 exactly.
 
 # %%
-forecast = Masses(risk, case=f0 / f1 * f1 * rho, control=f0 / f1 * f1 * (1 - rho))
+reverse = f0 / f1
+forecast = Masses(risk, reverse * f1 * rho, reverse * f1 * (1 - rho))
 print(f"O/E {oe(forecast):.3f}, AUC {auc(forecast):.3f}")
 
 # %% [markdown]
@@ -728,7 +743,8 @@ print(f"O/E {oe(forecast):.3f}, AUC {auc(forecast):.3f}")
 
 # %%
 paper = riskval.Summary(n=len(trained), means={"family": trained.family.mean()})
-from_table = check(clinics["Fewer family histories"], selection=None, training=paper)
-for name, fit in ("Table", from_table), ("Data", results["Fewer family histories"]):
+cohort = clinics["Fewer family histories"]
+from_table = check(cohort, selection=None, training=paper)
+for name, fit in ("Table", from_table), ("Data", check(cohort)):
     estimate, _, lower, upper = fit.get("oe")
     print(f"{name:5} O/E {book.interval(estimate, lower, upper)}")

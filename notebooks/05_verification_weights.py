@@ -56,8 +56,9 @@ old, new = clinic(biopsied=(0.1, 0.8)), clinic(biopsied=(0.5, 0.6))
 
 # %% tags=["hide-input"]
 practice = riskval.Verification("biopsy", target="detected", model="high_psa")
-DETECTED = {"risk": "risk", "outcome": "detected", "verification": practice}
-clinics = riskval.validate(new, training=old, **DETECTED, ci=None)
+clinics = riskval.validate(
+    new, risk="risk", outcome="detected", training=old, verification=practice
+)
 book.glue("clinic_oe", clinics.get("oe", "none").estimate)
 for name in "training", "none", "verification":
     book.glue(f"clinic_auc_{name}", clinics.get("auc", name).estimate)
@@ -79,10 +80,13 @@ for high, ax in enumerate(axes):
         counts = np.bincount(kind, weight * (men.high_psa == high))
         left = counts.cumsum() - counts
         drawn = ax.barh(name, counts, left=left, color=kinds.values(), height=0.7)
-        ax.bar_label(drawn, fmt="%.0f", label_type="center", fontsize=10)
+        # The number of a sliver stands to its left.
+        middles = np.where(counts < 20, -18, left + counts / 2)
+        for middle, count in zip(middles, counts, strict=True):
+            ax.text(middle, name, f"{count:.0f}", ha="center", va="center", size=10)
     ax.invert_yaxis()
     ax.set_title(["Low PSA", "High PSA"][high])
-    ax.set_xlim(-0.02 * counts.sum(), counts.sum())
+    ax.set_xlim(-0.05 * counts.sum(), counts.sum())
 axes[1].set_xlabel("Men")
 fig.legend(drawn, kinds, loc="outside upper right", ncols=3, columnspacing=1)
 book.figure(
@@ -113,8 +117,10 @@ book.figure(
 # population and 0 the validation population. The **verification weights** ([Chen's eq. 4.33](#ledger-eq-4-33)) are
 #
 # $$
-# v(x) = \frac{P_1(V = 1 \mid x)}{P_0(V = 1 \mid x)}, \qquad
-# \bar v(x) = \frac{P_1(V = 0 \mid x)}{P_0(V = 0 \mid x)}.
+# \begin{aligned}
+# v(x) &= \frac{P_1(V = 1 \mid x)}{P_0(V = 1 \mid x)}, \\[6pt]
+# \bar v(x) &= \frac{P_1(V = 0 \mid x)}{P_0(V = 0 \mid x)}.
+# \end{aligned}
 # $$ (eq-verification-weights)
 #
 # A verified man gets $v$ and an unverified man $\bar v$. Both say the same thing: how much likelier was his fate under
@@ -153,8 +159,8 @@ book.figure(
 #
 # $$
 # \begin{aligned}
-# E_0[a \mid x] &= v(x)\,P_0(V = 1 \mid x)\,\rho(x) \\
-# &= P_1(V = 1 \mid x)\,\rho(x) \\
+# E_0[a \mid x] &= v\,P_0(V = 1 \mid x)\,\rho \\
+# &= P_1(V = 1 \mid x)\,\rho \\
 # &= P_1(VD = 1 \mid x).
 # \end{aligned}
 # $$ (eq-verification-identity)
@@ -172,7 +178,7 @@ book.figure(
 # men, and divide ([Chen's eq. 4.53 and 4.54](#ledger-eq-4-53)). With one yes/no factor the fitted probabilities are
 # plain shares. Among [our twelve men](#tab-calibration-men), 1 in 3 is biopsied at low PSA and 2 in 3 at high PSA. In
 # their training cohort it is 1 in 6 and 5 in 6. So $v = 1/2$ and $\bar v = 5/4$ at low PSA, and the other way round at
-# high PSA.
+# high PSA. We now read each man's $r$ as his risk of a *detected* cancer.
 
 # %%
 men, training = toy.cohort(), toy.training()
@@ -195,14 +201,10 @@ by_hand = {
 # In `riskval`, a [`Verification`](#riskval.Verification) names the column, the target and the model.
 
 # %%
-result = riskval.validate(
-    men,
-    risk="risk",
-    outcome="detected",
-    training=training,
-    verification=riskval.Verification("biopsy", target="detected", model="high_psa"),
-    metrics=list(by_hand),
-)
+practice = riskval.Verification("biopsy", target="detected", model="high_psa")
+DETECTED = {"risk": "risk", "outcome": "detected", "verification": practice}
+
+result = riskval.validate(men, training=training, **DETECTED, metrics=list(by_hand))
 for name, value in by_hand.items():
     print(f"{name:8} NumPy {value:.4f}   riskval {result.get(name).estimate:.4f}")
 
@@ -212,7 +214,7 @@ toy.mass_table(
     result.masses("verification"),
     "tab-verification-men",
     "The twelve men under the training cohort's biopsy practice. Men A to F have a "
-    "low PSA. A biopsied man carries $v$, and the others $\\bar v$.",
+    "low PSA. A biopsied man carries $v$, and the others $\\bar v$ instead.",
     extra={"Biopsy $V$": men.biopsy, "$v$ or $\\bar v$": result.weights.verification},
 )
 
@@ -244,7 +246,11 @@ book.figure(
 # no mass, $\bar v$ is not needed, and the expected count is weighted too:
 #
 # $$
-# a = v\,VD, \quad b = v\,V(1 - D), \quad e = v\,V.
+# \begin{aligned}
+# a &= v\,VD, \\
+# b &= v\,V(1 - D), \\
+# e &= v\,V.
+# \end{aligned}
 # $$ (eq-verification-verified)
 #
 # With $v = 1$ this is the usual complete-case analysis ([Chen's eq. 4.49 to 4.52](#ledger-eq-4-49)). Here $v$ acts as
@@ -334,8 +340,8 @@ def draw(n, seed, log2_psa=(0.3, 1.0), referral=(-2.0, 1.3), jump=0.0):
 
 
 # %%
-first = draw(20_000, seed=1)
-second = draw(20_000, seed=2, log2_psa=(0.7, 1.4), referral=(-0.4, 0.4))
+first = draw(60_000, seed=1)
+second = draw(60_000, seed=2, log2_psa=(0.7, 1.4), referral=(-0.4, 0.4))
 both = riskval.validate(
     second,
     risk="risk",
@@ -361,9 +367,9 @@ axes[0].set_ylim(4.5, -0.5)
 book.figure(
     "fig-verification-joint",
     "Only both weights together bring both metrics back to the training cohort's "
-    "values. Synthetic cohorts of 20,000 men each, with 95% intervals.",
+    "values. Synthetic cohorts of 60,000 men each, with 95% intervals.",
     alt="O/E and AUC with intervals for the training cohort and four adjustments. "
-    "Only the row adjusted for both lies on the training value in both panels.",
+    "Only the row adjusted for both lies near the training value in both panels.",
 )
 
 # %% [markdown]
@@ -371,8 +377,8 @@ book.figure(
 # It gives more weight to men with a low PSA, which is just where the new doctors do their extra biopsies. Verification
 # weights alone mend O/E, but leave the AUC at {eval}`book.n.auc_verification`, above training's
 # {eval}`book.n.auc_training`, because a more varied cohort is easier to rank. Together they give
-# {eval}`book.n.oe_both` and {eval}`book.n.auc_both`. The two effects do not add up, so report all four rows, and do
-# not split a gap into a share for each.
+# {eval}`book.n.oe_both` and {eval}`book.n.auc_both`. The two effects need not add up, or even point the same way, so
+# report all four rows.
 #
 # (sec-verification-misprints)=
 # ## Reading Chen's formulas
@@ -459,7 +465,7 @@ book.table(
     pd.DataFrame(rows, ["As printed", "Corrected", "Correction"]).T.rename_axis("Eq."),
     "tab-verification-misprints",
     "Each misprint, taken alone, changes the answer. Every corrected value is "
-    "`riskval`'s and equals the training clinic's, but for 4.51, which is the "
+    "the package's, and equals the training clinic's, except that 4.51 is an "
     "unweighted AUC. The FPR is at a threshold of 0.1, and ties count one half.",
     digits=3,
 )
@@ -523,7 +529,10 @@ assert np.isclose(
 # censored:
 #
 # $$
-# P(V = 1 \mid x) = 1 - \exp\{-H_0(\tau)\,e^{x'\eta}\}.
+# \begin{aligned}
+# & P(V = 1 \mid x) \\
+# & \quad = 1 - \exp\{-H_0(\tau)\,e^{x'\eta}\}.
+# \end{aligned}
 # $$ (eq-verification-cox)
 #
 # Here $\tau$ is the horizon, and $H_0$ the baseline cumulative hazard of a biopsy. It assumes proportional hazards,
@@ -531,7 +540,7 @@ assert np.isclose(
 #
 # Give the twelve men's six biopsies their times. Three unbiopsied men leave early, C and K at 2 years and G at 4. So
 # 12, 11, 8, 7, 6 and 4 men are still waiting at the six biopsies. Without covariates,
-# $H_0(5) = \frac1{12} + \frac1{11} + \frac18 + \frac17 + \frac16 + \frac14 = 0.86$. The chance of a biopsy is then
+# $H_0(5)$ is $\frac1{12} + \frac1{11} + \frac18 + \frac17 + \frac16 + \frac14$, or 0.86. The chance of a biopsy is then
 # $1 - e^{-0.86} = 58\%$, against a crude 50%. With PSA in the model, each waiting man counts $e^{x\eta}$.
 
 # %%
@@ -577,8 +586,9 @@ for high, line in enumerate(["--", "-"]):
     curve = 1 - np.exp(-hazard * np.exp(high * eta))
     ax.step(years, curve, line, where="post", color=book.COLOURS["verification"])
     ax.text(5.1, curve[-1], ["Low PSA", "High PSA"][high], va="bottom")
-    crude = ax.plot(5, V[x == high].mean(), "o", color=book.COLOURS["none"])
-ax.legend(crude, ["Crude share biopsied"], loc="upper left")
+    crude = V[x == high].mean()
+    ax.plot(5, crude, "o", color=book.COLOURS["none"])
+    ax.text(5.1, crude, ["Crude, low", "Crude, high"][high], va="top", size=10)
 ax.set(xlabel="Years", ylabel="Chance of a biopsy so far", xlim=(0, 6), ylim=(0, 1))
 ax.set_xticks(range(6))
 ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -598,19 +608,23 @@ book.figure(
 #
 # ### A wrong model of who is verified
 #
-# Doctors follow thresholds, and a logistic model draws smooth curves. Let the validation clinic seldom biopsy below a
-# PSA of 4, and usually above it. We fit a straight line in log PSA, and then a model that allows the jump.
+# The worst mistake is to omit something that doctors act on. Leave PSA out for our two clinics, and every biopsy gets
+# the same weight, $240/520$. The 108 cancers shrink to 50, and O/E goes from {eval}`book.n.clinic_oe` to 0.66. We have
+# swapped one false alarm for another.
+#
+# A wrong shape is subtler. Doctors follow thresholds, and a logistic model draws smooth curves. Let the validation
+# clinic seldom biopsy below a PSA of 4, and usually above it. We fit a straight line in log PSA, and then a model that
+# allows the jump.
 
 # %%
-guideline = draw(60_000, seed=3, referral=(-2.5, 0.0), jump=4.0)
-reference = draw(60_000, seed=4)
+guideline = draw(60_000, seed=3, referral=(-1.5, 0.0), jump=3.0)
 formulas = {"Smooth": "log2(psa)", "With the jump": "log2(psa) + I(psa >= 4)"}
 fits = {
     name: riskval.validate(
         guideline,
         risk="risk",
         outcome="detected",
-        training=reference,
+        training=first,
         verification=riskval.Verification("biopsy", "detected", model=formula),
         metrics=["oe", "auc"],
     )
@@ -622,6 +636,9 @@ for key, fit in zip(["smooth", "jump"], fits.values(), strict=True):
     for metric in "oe", "auc":
         estimate, _, lower, upper = fit.get(metric)
         book.glue(f"{key}_{metric}", book.interval(estimate, lower, upper))
+blind = riskval.Verification("biopsy", target="detected", model="1")
+omitted = riskval.validate(new, training=old, **DETECTED | {"verification": blind})
+assert np.isclose(omitted.get("oe").estimate, 108 * 240 / 520 / 76)
 book.glue("reference_auc", fit.get("auc", "training").estimate)
 book.glue("reference_oe", fit.get("oe", "training").estimate)
 
@@ -677,6 +694,7 @@ def weighted_oe(k_training, k_validation, men=(800, 200)):
 # %% tags=["hide-input"]
 book.glue("hunch_new", weighted_oe(1, 3))
 book.glue("hunch_both", weighted_oe(3, 3))
+book.glue("hunch_old", weighted_oe(3, 1))
 ks = np.geomspace(1, 8, 40)
 lines = {
     "Hunch in validation only": ([weighted_oe(1, k) for k in ks], "-"),
@@ -691,19 +709,21 @@ ax.set(xscale="log", ylabel="Verification-weighted O/E")
 ax.set_xlabel("Odds ratio $k$ of a biopsy, cancer against none")
 ax.set_xticks([1, 2, 3, 4, 8], ["1", "2", "3", "4", "8"])
 ax.minorticks_off()
+ax.set_ylim(0.55, 1.35)
 ax.legend(loc="lower left")
 book.figure(
     "fig-verification-hunch",
     "When biopsy depends on the hidden outcome, the weighted O/E leaves 1, although "
     "the disease is the same in both clinics and the model is perfect in training.",
     alt="Three curves start from an O/E of 1 at k = 1. The one for a hunch in "
-    "validation rises, and those for a hunch in training or in both fall.",
+    "validation rises, that for training falls, and that for both stays nearest to 1.",
 )
 
 # %% [markdown]
-# At $k = 3$ in the validation clinic alone, the weighted O/E is {eval}`book.n.hunch_new`. Even the *same* hunch in
-# both clinics gives {eval}`book.n.hunch_both`, because a clinic that biopsies few men skims off the likeliest. The
-# first assumption has failed, and nothing in the data shows it: it looks just like a different disease probability.
+# At $k = 3$, the weighted O/E is {eval}`book.n.hunch_new` if only the new doctors have the hunch, and
+# {eval}`book.n.hunch_old` if only the old ones did. The first assumption has failed, and nothing in the data shows it:
+# it looks just like a different disease probability. The *same* hunch in both clinics largely cancels, and gives
+# {eval}`book.n.hunch_both`. It does not cancel exactly, because a clinic that biopsies few men skims off the likeliest.
 # Record what doctors act on, put it in $x$, and ask how strong a hunch would have to be to explain what remains.
 #
 # ### Repeated screening
@@ -745,7 +765,8 @@ third = clinic(biopsied=(0.25, 0.25))
 answer = riskval.validate(third, training=old, **DETECTED)
 print("Weights:", np.unique(answer.weights.verification.round(3)))
 for name in answer.adjustments:
-    print(f"{book.LABELS[name]}: O/E {answer.get('oe', name).estimate:.3f}")
+    ratio = answer.get("oe", name).estimate
+    print(f"{book.LABELS[name]}: O/E {ratio:.3f}")
 
 # %% [markdown]
 # ### Exercise: What practice does to a model of the biopsy result
@@ -758,11 +779,10 @@ for name in answer.adjustments:
 # which is two thirds high PSA in training and under a quarter in validation. Here that changes it only a little.
 
 # %%
-answer = riskval.validate(
-    new, risk="risk_on_biopsy", outcome="detected", training=old, verification=on_biopsy
-)
+options = {"risk": "risk_on_biopsy", "outcome": "detected"}
+answer = riskval.validate(new, training=old, verification=on_biopsy, **options)
 for name in "training", "none", "verification":
-    ratio, area = (answer.get(metric, name).estimate for metric in ("oe", "auc"))
+    ratio, area = (answer.get(x, name).estimate for x in ("oe", "auc"))
     print(f"{book.LABELS[name]:26} O/E {ratio:.3f}   AUC {area:.3f}")
 
 # %% [markdown]

@@ -94,9 +94,9 @@ book.figure(
 #
 # $$
 # u = \begin{cases}
-# 1/G(Y-) & \text{after an event by } \tau, \\
-# 1/G(\tau-) & \text{if event-free at } \tau, \\
-# 0 & \text{if censored before } \tau.
+# 1/G(Y-) & \text{for a case}, \\
+# 1/G(\tau-) & \text{for a control}, \\
+# 0 & \text{if censored}.
 # \end{cases}
 # $$ (eq-censoring-weights)
 #
@@ -152,8 +152,8 @@ toy.mass_table(
 # (sec-censoring-kernel)=
 # ## The kernel outcome
 #
-# The second method keeps the censored man, and splits him into part case and part control
-# (Li and colleagues, as cited by Chen {cite:p}`li2018`). Let $S(s \mid r)$ be the chance that a man of risk $r$ is
+# The second method, which Chen takes from {cite:t}`li2018`, keeps the censored man and splits him into part case and
+# part control. Let $S(s \mid r)$ be the chance that a man of risk $r$ is
 # still event-free after time $s$. If he left healthy at $Y$, his chance of reaching the horizon healthy is
 # $S(\tau \mid r)/S(Y \mid r)$. So his outcome is replaced by its expectation, [Chen's eq. 4.78](#ledger-eq-4-78):
 #
@@ -212,7 +212,9 @@ print("          riskval", kernel.masses().case[censored].to_numpy().round(4))
 # \end{cases}
 # $$ (eq-censoring-truncation)
 #
-# The masses are simply $a = D$, $b = 1 - D$ and $e = 1$. [`Truncate`](#riskval.Truncate) needs a model that predicts
+# The masses are simply $a = D$, $b = 1 - D$ and $e = 1$. The idea is that observed and expected cases then cover the
+# same stretch of time, provided that leaving is independent of the event given $x$.
+# [`Truncate`](#riskval.Truncate) needs a model that predicts
 # at any time, or a column of such risks. If our men's hazards are steady, the risk by time $Y$ is
 # $1 - (1 - r)^{Y/5}$. K's falls from 0.65 to $1 - 0.35^{2/5} = 0.34$.
 
@@ -229,9 +231,15 @@ assert np.isclose(ratio, truncated.get("oe").estimate)
 for name in "eq-4.78", "eq-4.79", "truncation":
     book.record(f"censoring-{name}")
 fig, axes = plt.subplots(3, figsize=(6.4, 6.2), sharex=True)
-for ax, name, result in zip(axes, LOOKS, [weighted, kernel, truncated], strict=True):
-    toy.mass_plot(result.masses(), ax, name)
+panels = weighted.masses(), kernel.masses(), truncated.masses()[~censored]
+for ax, name, masses in zip(axes, LOOKS, panels, strict=True):
+    toy.mass_plot(masses, ax, name)
     ax.label_outer()
+for i, y in zip(np.flatnonzero(censored), [0.38, -0.38, 0.38], strict=True):
+    arrow = {"arrowstyle": "->", "color": "black", "shrinkA": 0, "shrinkB": 7}
+    ax.annotate("", (short[i], y), (r[i], y), arrowprops=arrow)
+    ax.scatter(short[i], y, 170, book.COLOURS["control"])
+    ax.text(short[i], y, men.index[i], ha="center", va="center_baseline", size=9)
 book.figure(
     "fig-censoring-dots",
     "Three fates for the censored men C, G and K. Weights remove them and enlarge "
@@ -257,12 +265,12 @@ book.figure(
 #
 # With half of them censored, a model that knows nothing scores 0.75.
 #
-# O/E suffers less, but is not quite unbiased, as the thesis has it. Take men with a five-year risk of 0.2, who would
+# O/E suffers less. The thesis calls it unbiased, but that is only nearly so. Take men with a five-year risk of 0.2, who would
 # all leave at a time by which their risk is 0.1. We observe 0.1. The nine in ten who are censored are charged 0.1, but
 # the cases are charged the full 0.2, since we never learn that they would have left. So we expect 0.11, and O/E is
 # 0.91. The bias fades when the event is rare.
 #
-# To see both effects, we give a synthetic cohort a perfect model, and censor more and more of it.
+# To see both effects, we give synthetic cohorts a perfect model, and censor more and more of their men.
 
 
 # %%
@@ -297,25 +305,29 @@ def check(cohort, method, ci=None, **options):
 
 
 # %% tags=["hide-input"]
-size = 10_000 if QUICK else 30_000
-cohorts = [draw(size, seed=1, leaving=rate) for rate in (0, 0.03, 0.07, 0.12, 0.2)]
-lost = [(~cohort.cancer & (cohort.time < 5)).mean() for cohort in cohorts]
+size, repeats = 10_000, 2 if QUICK else 10
+cohorts = [
+    [draw(size, seed, leaving=rate) for seed in range(repeats)]
+    for rate in (0, 0.05, 0.11, 0.2)
+]
+lost = [np.mean([~x.cancer & (x.time < 5) for x in row]) for row in cohorts]
 fig, axes = plt.subplots(1, 2, figsize=(6.8, 3.4))
 for name, method in METHODS.items():
-    values = np.array([check(cohort, method).table.estimate for cohort in cohorts])
+    values = [[check(x, method).table.estimate for x in row] for row in cohorts]
+    values = np.mean(values, axis=1)
     for ax, column in zip(axes, values.T, strict=True):
         ax.plot(lost, column, label=name, **LOOKS[name])
 for ax, title, value in zip(axes, ["O/E", "AUC"], values[0], strict=True):
     ax.axhline(value, color="black", ls=":", lw=1)
     ax.set(xlabel="Censored before 5 years", ylabel=title)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
-axes[0].set_ylim(0.85, 1.15)
+axes[0].set_ylim(0.9, 1.1)
 axes[1].legend()
 book.figure(
     "fig-censoring-inflation",
     "The more men leave, the better truncation makes the model's ranking look. "
-    "Weights and the kernel stay near the uncensored values (dotted). One synthetic "
-    f"cohort of {size:,} men, who leave at random.",
+    "Weights and the kernel stay near the uncensored values (dotted). Means of "
+    f"{repeats} synthetic cohorts of {size:,} men, who leave at random.",
     alt="O/E and AUC against the share censored. Under truncation the AUC climbs "
     "steadily and O/E sinks a little. The other two methods stay level.",
 )
@@ -335,9 +347,9 @@ book.figure(
 # The weights are {eq}`eq-censoring-weights` as before. Now leaving need only be independent of the event *given* $x$,
 # but the Cox model has to be right, and every kind of man needs a fair chance of staying.
 #
-# Among the twelve, take $x$ to be a high PSA, and suppose that it quadruples the rate of leaving. At 2 years the two
-# leavers come from six men at low PSA and four at high, so $H_0$ rises by $2/(6 + 4 \times 4) = 1/11$. B then weighs
-# $e^{1/11} = 1.10$, and H weighs $e^{4/11} = 1.44$. The code estimates the factor, which is indeed near 4.
+# Among the twelve, take $x$ to be a high PSA, and suppose that it triples the rate of leaving. At 2 years the two
+# leavers come from six men at low PSA and four at high, so $H_0$ rises by $2/(6 + 4 \times 3) = 1/9$. B then weighs
+# $e^{1/9} = 1.12$, and H weighs $e^{3/9} = 1.40$. The code estimates the factor, and finds it a little above 3.
 
 # %%
 x = men.high_psa.to_numpy()
@@ -368,6 +380,7 @@ print("       riskval", by_cox.weights.censoring[["B", "H"]].to_numpy().round(4)
 
 # %% tags=["hide-input"]
 assert np.allclose(u_cox, by_cox.weights.censoring, atol=1e-6)
+size = 10_000 if QUICK else 30_000
 reasons = {
     "At random": {},
     "By recorded risk": {"by_risk": 0.6},
@@ -432,12 +445,11 @@ follow_up = riskval.FollowUp("time", horizon=5, competing=["died"])
 competing = riskval.validate(
     men, risk="risk", outcome="status", event="cancer", follow_up=follow_up
 )
-print(
-    f"Cases: NumPy {12 * incidence:.4f}   riskval {competing.masses().case.sum():.4f}"
-)
+cases = competing.masses().case.sum()
+print(f"Cases: NumPy {12 * incidence:.4f}   riskval {cases:.4f}")
 
 # %% tags=["hide-input"]
-assert np.isclose(12 * incidence, competing.masses().case.sum())
+assert np.isclose(12 * incidence, cases)
 toy.mass_plot(competing.masses())
 book.figure(
     "fig-censoring-competing",
@@ -479,7 +491,38 @@ book.figure(
 #   weighted by $u$. That estimates the practice under full follow-up, and nothing is counted twice.
 # - The kernel and truncation have no $u$ to lend, so a logistic model sees the biopsies as recorded. With them, use
 #   [a Cox model of the time to verification](#sec-verification-time), which handles censoring itself.
+#   `riskval` adds a note to the result if you do not.
 #
+# Try all three weights on the twelve men. At low PSA, B and D were biopsied, and carry $\frac54 + \frac32$ of the
+# known weight of $7.25$. So the chance of a biopsy is 0.38, and not the crude $1/3$. At high PSA, all four men of
+# known status were biopsied, so it is 1. The training cohort's chances are $1/6$ and $5/6$, and $w$ is $2/3$ for the
+# younger men and $4/3$ for the older. B's case mass is therefore $\frac54 \times \frac23 \times \frac{1/6}{0.38}$, or
+# 0.37.
+
+# %%
+training, V = toy.training(), men.biopsy.to_numpy()
+p0 = np.bincount(x, u * V) / np.bincount(x, u)
+p1 = training.groupby("high_psa").biopsy.mean().to_numpy()
+w = np.where(men.older, 4 / 3, 2 / 3)
+a = u * w * (p1 / p0)[x] * case
+
+# %%
+together = riskval.validate(
+    men,
+    risk="risk",
+    outcome="detected",
+    training=training,
+    selection="older",
+    verification=riskval.Verification("biopsy", "detected", model="high_psa"),
+    follow_up=riskval.FollowUp("time", horizon=5),
+)
+print("B, H, J and L: NumPy", a[case].round(4))
+print("             riskval", together.masses().case[case].to_numpy().round(4))
+
+# %% tags=["remove-cell"]
+assert np.allclose(a, together.masses().case)
+
+# %% [markdown]
 # (sec-censoring-simulation)=
 # ## All three problems at once
 #
@@ -547,9 +590,8 @@ axes[0].invert_yaxis()
 book.figure(
     "fig-censoring-study",
     "Weights recover the training population's uncensored values (dotted), with "
-    "either model of verification. The other methods need the Cox model for O/E, and "
-    "truncation inflates the AUC regardless. Each dot is a synthetic study, and the "
-    "bars are means.",
+    "either model of verification. The kernel and truncation miss at least one of "
+    "them. Each dot is a synthetic study, and the bars are means.",
     alt="Six rows of estimates. O/E is far too high for the kernel and for truncation "
     "with a logistic verification model. The AUC is too high in both truncation rows.",
 )
@@ -578,12 +620,17 @@ book.table(
 )
 
 # %% [markdown]
-# Counting twice is no small matter. With a logistic model of verification, O/E is {eval}`book.n.kernel_logistic_oe`
+# Counting twice is no small matter. With a logistic model of verification, as in the thesis,
+# O/E is {eval}`book.n.kernel_logistic_oe`
 # too high under the kernel and {eval}`book.n.truncation_logistic_oe` too high under truncation. The Cox model removes
-# most of that. Some bias can remain, because the kernel's neighbours share only a risk, and because $v$ is a ratio of
-# five-year chances while a truncated man had less time. Truncation's AUC is still
-# {eval}`book.n.truncation_cox_auc` too high. Since the two cohorts are censored differently, that would pass for a
-# model that ranks *better* in the new cohort.
+# most of that, but neither method becomes exact.
+#
+# - The kernel's AUC is now {eval}`book.n.kernel_cox_auc` too high. It fills in a leaver's cancer, but not his biopsy.
+#   So his control mass carries $\bar v$, although he might have gone on to a negative biopsy, which carries $v$.
+# - Truncation's O/E is {eval}`book.n.truncation_cox_oe` too low. It has the bias that we saw above, and $v$ is a ratio
+#   of five-year chances, while a truncated man had less time.
+# - Truncation's AUC is {eval}`book.n.truncation_cox_auc` too high. Since only one cohort is much censored, that would
+#   pass for a model that ranks *better* in the new cohort.
 #
 # Weights have one more merit. With Kaplan–Meier and logistic models, their intervals need no bootstrap, and include
 # the estimation of all three sets of weights. [The next chapter](#ch-standard-errors) explains how. Here we only check
@@ -630,9 +677,8 @@ book.glue("coverage_error", 100 * np.sqrt(0.95 * 0.05 / len(seeds)), 1)
 
 # %%
 early = riskval.FollowUp("time", horizon=2.75)
-answer = riskval.validate(
-    men, risk="risk", outcome="detected", follow_up=early, metrics="observed"
-)
+options = {"risk": "risk", "outcome": "detected", "metrics": "observed"}
+answer = riskval.validate(men, follow_up=early, **options)
 print(answer.weights.censoring.to_numpy().round(2))
 print(f"Observed risk {answer.get('observed').estimate:.3f}")
 
@@ -651,7 +697,8 @@ blind["short"] = 1 - 0.83 ** np.where(blind.cancer, 1, blind.time / 5)
 share = (blind.time[~blind.cancer] < 5).mean()
 print(f"Formula    {0.5 + share / 2:.3f}")
 for name in "Truncation", "Weights":
-    print(f"{name:10} {check(blind, METHODS[name]).get('auc').estimate:.3f}")
+    area = check(blind, METHODS[name]).get("auc").estimate
+    print(f"{name:10} {area:.3f}")
 
 # %% [markdown]
 # ### Exercise: Choose a bandwidth
