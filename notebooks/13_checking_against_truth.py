@@ -32,7 +32,7 @@ from riskval.simulate import PLCO, SELECT
 
 book.style()
 SEEDS = range(1, 3 if QUICK else 21)
-RESAMPLES = 50 if QUICK else 600
+RESAMPLES = 20 if QUICK else 600
 GREY = book.COLOURS["reference"]
 
 # %% [markdown]
@@ -41,7 +41,7 @@ GREY = book.COLOURS["reference"]
 # In [the generator](#sec-cohorts-generator), a trial's *biopsy rule* is the chance that a visit leads to a biopsy,
 # given that visit's PSA and digital rectal examination (DRE), and the man's age and family history. We run SELECT
 # once with its own rule and once with PLCO's. The men, their tumours, their PSA values and their luck stay the
-# same. The risk model is Chen's, fitted to PLCO.
+# same. The risk model has Chen's terms, and is fitted to the synthetic PLCO.
 
 # %%
 borrowed = replace(SELECT, biopsy_rule=PLCO.biopsy_rule)
@@ -165,12 +165,11 @@ book.table(
 # ## One factor for each visit
 #
 # Let $V_{ik}$ be 1 if visit $k$ of man $i$ led to a biopsy, and let $x_{ik}$ be what was known at that visit. In each
-# trial, fit a logistic model to the *visits*. Read both models on the validation trial's visits, to get $p_{1ik}$
-# for the training rule and $p_{0ik}$ for the validation rule. The **per-visit weight** is
+# trial, fit a logistic model to the *visits*. Read both models on the validation trial's visits, to get the chance
+# of each decision under the training rule, $P_1$, and under the validation rule, $P_0$. The **per-visit weight** is
 #
 # $$
-# v_i = \prod_k \left(\frac{p_{1ik}}{p_{0ik}}\right)^{V_{ik}}
-# \left(\frac{1 - p_{1ik}}{1 - p_{0ik}}\right)^{1 - V_{ik}},
+# v_i = \prod_k \frac{P_1(V_{ik} \mid x_{ik})}{P_0(V_{ik} \mid x_{ik})},
 # $$ (eq-truth-per-visit)
 #
 # over his visits before the horizon. It takes the place of both $v$ and $\bar v$ in
@@ -276,7 +275,6 @@ errors = draws[["oe", "auc"]].sub(draws.loc[SHARED, "None"][["oe", "auc"]], leve
 means, bias = (x.groupby(["rule", "weights"]).mean() for x in (draws, errors))
 
 
-# %% tags=["hide-input"]
 def error_plot(ax, rule, names):
     for height, name in enumerate(names):
         error = errors.loc[rule, name].oe
@@ -344,8 +342,8 @@ book.glue("mean_truth", means.oe[SHARED, "None"])
 
 # %% [markdown]
 # The weights on the latest values overshoot O/E by {eval}`book.n.latest_bias`, although their AUC is within
-# {eval}`book.n.latest_auc` of the truth. Going back to baseline values is worse, since a PSA at entry says little
-# about a biopsy four years on.
+# {eval}`book.n.latest_auc` of the truth. Going back to baseline values is worse, since they leave out the later tests
+# that prompt the biopsies.
 #
 # (sec-truth-estimands)=
 # ## What each weighting estimates
@@ -362,9 +360,9 @@ book.glue("mean_truth", means.oe[SHARED, "None"])
 # In symbols, the second is $E_0[P_1(V = 1 \mid x)\, P_0(D = 1 \mid V = 1, x)]$ per man. It is a standardisation, which
 # takes over *every* reason why PLCO's men with that $x$ were biopsied more or less often. It equals the effect of
 # the rule when there is one decision, $x$ is measured before it, and nothing else that bears on cancer drives it.
-# That is the setting of [the simulation study](#ch-simulation-study), and there these are the weights to use.
+# That is the setting of [the simulation study](#ch-simulation-study), and there one weight is enough.
 #
-# The third reading needs assumptions too, and the generator grants them all:
+# The third reading needs assumptions too, which the generator was built to grant:
 #
 # 1. **Nothing hidden drives a biopsy.** Given the visit's recorded values, the decision is unrelated to the cancer.
 #    A doctor who acts on an unrecorded scan, or on a rise in PSA that the model omits, breaks this.
@@ -415,7 +413,7 @@ book.figure(
 )
 
 # %% [markdown]
-# So an adjusted O/E far from 1 need not condemn a model, and one near 1 may be two errors that cancel. Here PLCO's
+# So an adjusted O/E far from 1 need not condemn a model, and one near 1 may be two errors that cancel. The synthetic PLCO's
 # examiners call more prostates abnormal, which sends more men to biopsy under any rule. Per-visit weights leave
 # that difference in, by design.
 #
@@ -437,8 +435,8 @@ book.figure(
     "fig-truth-misspecified",
     "A flexible model of biopsy does about as well as the true one. A poor one can "
     "miss by more than the weights on the latest values do (dashed).",
-    alt="Strips of dots for six models. The first two straddle zero. The models with "
-    "a straight line in PSA, or without DRE, lie beyond the dashed line.",
+    alt="Strips of dots for six models. The first two straddle zero. The model with "
+    "a straight line in PSA lies near the dashed line, and that without DRE beyond it.",
 )
 
 # %% tags=["hide-input"]
@@ -474,7 +472,7 @@ book.table(
 # - **Only shared variables can be balanced.** Trials collect different things, and an omitted cause of selection or
 #   verification stays in the answer.
 # - **One name may hide two measurements.** Assays and examiners differ between places and decades, as the DRE does
-#   in [our two trials](#fig-truth-ladder).
+#   in [our two synthetic trials](#fig-truth-ladder).
 # - **The weight models must be right**, and choosing among them adds uncertainty that an interval for one model
 #   leaves out. [The sensitivity analyses](#ch-sensitivity-analyses) show some of it.
 #
@@ -500,13 +498,10 @@ book.table(
 # among the men whom both cohorts would enrol and both would biopsy:
 #
 # $$
-# \begin{aligned}
-# \text{SVACE} &= E[\,r - D \mid A,\ x\,], \\
-# A &= \{T(0) = T(1) = V(0) = V(1) = 1\}.
-# \end{aligned}
+# \text{SVACE} = E[\,r - D \mid A,\ x\,],
 # $$ (eq-truth-svace)
 #
-# No real study can see who is in $A$, but we can. We read "selected" as "eligible", so that all our SELECT men
+# where $A$ holds the men with $T(z) = V(z) = 1$ for both $z$. No real study can see who is in $A$, but we can. We read "selected" as "eligible", so that all our SELECT men
 # qualify, for they meet PLCO's entry criteria too. The two runs give $V(0)$ and $V(1)$. Since all of $A$ is
 # biopsied, $r$ should be a risk of cancer *among the biopsied*, which we fit in PLCO. We take $D$ from SELECT's own
 # run, and average over $x$.
@@ -601,12 +596,12 @@ print(f"Cancers: {count[:3] @ weights[:3]:.1f} in {count @ weights:.0f} men")
 # estimated? Compute {eq}`eq-truth-per-visit` from `PLCO.biopsy_rule.probability` and SELECT's counterpart.
 
 # %% [markdown]
-# **Solution.** Compare the three numbers. Estimating the rules accounts for the gap between the first two. The rest
+# **Solution.** Mostly not. Estimating the rules accounts for the small gap between the first two numbers. The rest
 # is the luck of which men each run happened to biopsy, and no model can remove it.
 
 # %%
 seen = visits.psa, visits.dre, visits.family_history, visits.age
-true1, true0 = (trial.biopsy_rule.probability(*seen) for trial in (PLCO, SELECT))
+true1, true0 = (x.biopsy_rule.probability(*seen) for x in (PLCO, SELECT))
 ratio = np.where(visits.biopsy_any_time, true1 / true0, (1 - true1) / (1 - true0))
 known = men.id.map(pd.Series(ratio).groupby(visits.id).prod())
 
@@ -622,32 +617,33 @@ print(f"Second run:      {truth.get('oe').estimate:.3f}")
 
 # %% [markdown]
 # **Solution.** They do not. A wrong model's coefficients depend on the visits that it is fitted to. PLCO's high PSA
-# values are higher than SELECT's, so a model that lumps them together sees two rules where there is one.
+# values are higher than SELECT's, so a model that lumps them together sees two rules where there is one. The true terms
+# move O/E a little too, but that is noise, which [averages out over seeds](#tab-truth-seeds).
 
 # %%
-for words, terms in [("True terms", RULE), ("Two indicators", "I(psa > 4) + dre")]:
+for words, terms in [("True terms", RULE), ("Indicators", "I(psa > 4) + dre")]:
     shared = reweigh(rerun, cox, per_visit(rerun, terms))
-    before, after = (shared.get("oe", x).estimate for x in ("none", "verification"))
+    before, after = shared.get("oe", "none").estimate, shared.get("oe").estimate
     print(f"{words}: from {before:.2f} to {after:.2f}")
 
 # %% [markdown]
 # ### Exercise: A reluctant validation trial
 #
-# Lower the intercept of SELECT's biopsy rule by 2, and then by 4. The truth under PLCO's rule stays as it was. What
-# happens to the weights and the interval?
+# Lower the intercept of SELECT's biopsy rule by 4. The truth under PLCO's rule stays as it was. What happens to the
+# weights of the cases, and to the interval?
 
 # %% [markdown]
-# **Solution.** The few men who are still biopsied must stand for all those whom PLCO would have biopsied. The
-# effective sample size, $(\sum v)^2 / \sum v^2$, collapses and the interval widens. It is easier to weight biopsies
-# away than to weight them into being.
+# **Solution.** The few men who are still diagnosed must stand for all those whom PLCO's rule would have found. The
+# effective number of cases, $(\sum v)^2 / \sum v^2$, collapses and the interval widens. It is easier to weight
+# biopsies away than to weight them into being.
 
 # %%
-for drop in (0, 2, 4):
-    rule = replace(SELECT.biopsy_rule, intercept=SELECT.biopsy_rule.intercept - drop)
-    tables = simulate.generate(select=replace(SELECT, biopsy_rule=rule))
-    found = reweigh(tables, cox, per_visit(tables), riskval.Bootstrap(RESAMPLES // 6))
-    v, (estimate, _, low, high) = found.weights.verification, found.get("oe")
-    print(
-        f"Lower by {drop}: O/E {book.interval(estimate, low, high)}, "
-        f"effective size {v.sum() ** 2 / (v**2).sum():,.0f}"
-    )
+rule = replace(SELECT.biopsy_rule, intercept=SELECT.biopsy_rule.intercept - 4)
+tables = simulate.generate(select=replace(SELECT, biopsy_rule=rule))
+bootstrap = riskval.Bootstrap(RESAMPLES, seed=1)
+reluctant = reweigh(tables, cox, per_visit(tables), bootstrap)
+
+for words, found in [("As it is", result), ("Reluctant", reluctant)]:
+    v, (estimate, _, low, high) = found.masses().case, found.get("oe")
+    print(f"{words}: O/E {book.interval(estimate, low, high)}", end=", ")
+    print(f"{v.sum() ** 2 / (v**2).sum():.0f} effective cases")
