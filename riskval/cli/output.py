@@ -36,9 +36,7 @@ def write(result: Result, o: Namespace, earlier_notes: list[str]) -> None:
     can_judge = result.training["metric"].isin(["oe", "auc"]).any() and not o.no_intervals
     verdict = result.verdict(**margins) if can_judge else None
     if margins and verdict is None:
-        raise InputError(
-            "The margins serve a verdict, which needs risks and outcomes in the training file, and the metric oe or auc."
-        )
+        raise InputError("The margins serve a verdict, which needs risks and outcomes in --training, and oe or auc.")
     if o.format == "json":
         text = _json(result, verdict, notes)
     elif o.format == "csv":

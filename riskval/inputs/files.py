@@ -74,6 +74,7 @@ def read_table(
     if sheet is not None and kind not in WORKBOOKS:
         raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
     try:
+        path.stat()  # Each reader would word a wrong path in its own way.
         separator = None
         if kind in WORKBOOKS:
             cells = read_workbook(path, wanted, sheet)
@@ -103,17 +104,18 @@ def _read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
     try:
         if kind == ".dta":
             frame = pd.read_stata(path)
-        elif kind == ".sas7bdat":
-            frame = pd.read_sas(path, encoding=encoding or "infer")
-        elif kind == ".xpt":
-            # pandas decodes this format's zero as the smallest number of IBM's floating point.
-            frame = pd.read_sas(path, encoding=encoding or "latin-1").replace(16.0**-65, 0.0)
+        elif kind in (".sas7bdat", ".xpt"):
+            import pyreadstat  # pandas misreads the SAS files that R writes, and a transport file's zeros.
+
+            read = pyreadstat.read_xport if kind == ".xpt" else pyreadstat.read_sas7bdat
+            frame = read(str(path), encoding=encoding)[0]
         else:
             frame = pd.read_parquet(path)
     except (OSError, MemoryError):
         raise
     except Exception as error:  # A damaged file can fail anywhere in these readers.
-        raise InputError(f"It cannot be read as a {kind} file ({str(error).strip()}).") from error
+        hint = " If it is sound, try cp1252 as its encoding= (--encoding)." * (kind in (".sas7bdat", ".xpt"))
+        raise InputError(f"It cannot be read as a {kind} file ({str(error).strip()}).{hint}") from error
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
     return frame.set_axis(np.arange(1, len(frame) + 1))

@@ -1,11 +1,13 @@
 """Each kind of file gives the clean file's table, and an ambiguous one names the cause."""
 
+import base64
 import gzip
-import struct
+import zlib
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 from riskval import InputError, validate
@@ -151,51 +153,26 @@ def test_stata_with_value_labels_and_single_precision(tmp_path):
     assert_clean(read_table(tmp_path / "a.dta", list(clean)), clean)
 
 
-def sas_transport(frame):
-    """Version 5 of the format in SAS's technical paper TS-140: cards of 80 bytes, and IBM's floating point."""
+SAS = CLEAN.rename(columns={"PSA (µg/L)": "psa"})
 
-    def cards(content):
-        return content.ljust(-(-len(content) // 80) * 80)
-
-    def header(name, digits="0" * 30):
-        return f"HEADER RECORD*******{name:<8}HEADER RECORD!!!!!!!{digits}  ".encode()
-
-    def cell(x):
-        if isinstance(x, str):
-            return x.encode("latin-1").ljust(8)
-        if np.isnan(x) or x == 0:
-            return (b"." if np.isnan(x) else b"").ljust(8, b"\0")
-        exponent = -(-int(np.frexp(x)[1]) // 4)
-        return bytes([64 + exponent]) + int(x * 16.0 ** (14 - exponent)).to_bytes(7, "big")
-
-    date = "01JAN24:00:00:00"
-    names = b"".join(
-        struct.pack(
-            ">4h8s48s8x8s4xl52x",
-            1 + (x.dtype == object),
-            0,
-            8,
-            at + 1,
-            name.encode().ljust(8),
-            *[b" " * 48] * 2,
-            8 * at,
-        )
-        for at, (name, x) in enumerate(frame.items())
-    )
-    parts = [
-        header("LIBRARY"),
-        f"SAS     SAS     SASLIB  9.4     Linux   {'':24}{date}{date}".encode(),
-        header("MEMBER", "000000000000000001600000000140") + header("DSCRPTR"),
-        f"SAS     COHORT  SASDATA 9.4     Linux   {'':24}{date}{date}".encode(),
-        header("NAMESTR", f"{len(frame.columns):010}{0:020}") + names,
-        header("OBS") + b"".join(cell(x) for row in frame.to_numpy() for x in row),
-    ]
-    return b"".join(map(cards, parts))
+# That table, with its names in capitals, as ReadStat 1.1.8 writes a .sas7bdat file; compressed by zlib.
+SAS7BDAT = """
+eNrt2r9LAmEYB/DHEtFqUHBwCJJocIg4MaIg0MOMLI3wnKKhCCKhIoKgrR9TQ1NN9VcEQRAUSA6N0RIFQVtDk1MJ/bhefd/T3hcvW8vv55CH9/vc8yIH
+B54cUc3l8/bsid93fbHvJs9VeC/Q5fVFiLrJQWH6kV9aGboRHE2mEiN6VjcS2aAdaqA8z8/LP0R2HvVaVZR38hK1KPFQnxbWwmmN1X5WB1K5lfUNAgAA
+AAAAAAAAAAAAAAAAaEYedhDddfBVqFXu5kUeUKZ2RT5oBQ5eUiIfVvJiO68zSn4s8piy/6pNrtnkxbb6OQAAAAD8b59vZkWzzr/zcXNMyd3s42Q/ut3K
+2qusA9JafuNWbG2GqkknO6csSC7+9ED88aFX5DUfYrbnW6a+J5xJGhNxfTKeyBBNGToZyWzihaHKd5G9Mr+5HtbmLpu+s9EG3vqxqcCdB3+Sg98ZR4dl
+Z1G5WYpOF87XcvOLon8v929Km+m5peXCKdFCxa3oF3ndCsWsed5/kvvjB9W+HWt/8W+EPE/umNwHAAAAAAAAaE5funOq2w==
+"""
 
 
-def test_sas_transport_keeps_zero_as_zero(read):
-    clean = CLEAN.rename(columns={"PSA (µg/L)": "psa"})
-    assert_clean(read(sas_transport(clean.rename(columns=str.upper)), list(clean), name="a.xpt"), clean)
+def test_sas(read):
+    assert_clean(read(zlib.decompress(base64.b64decode(SAS7BDAT)), list(SAS), name="a.sas7bdat"), SAS)
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_sas_transport_keeps_zero_as_zero(tmp_path, version):
+    pyreadstat.write_xport(SAS.rename(columns=str.upper), str(tmp_path / "a.xpt"), file_format_version=version)
+    assert_clean(read_table(tmp_path / "a.xpt", list(SAS)), SAS)
 
 
 def test_messages_point_at_the_files_own_rows(read):
