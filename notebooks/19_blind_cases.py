@@ -122,14 +122,15 @@ def investigate(case, selection, biopsy):
 # **Solution.** Put every baseline variable in the selection model, and what prompts a biopsy in the other.
 
 # %%
-a = investigate(clinics["A"], "age + log(psa) + dre + family_history", "log(psa) + dre")
-print(a.verdict().table.reason[0])
+mix = "age + log(psa) + dre + family_history"
+a = investigate(clinics["A"], mix, "log(psa) + dre")
+print(a.verdict().overall)
 
 # %% tags=["hide-input"]
 a.plot()
 book.figure(
     "fig-blind-a",
-    "In clinic A, verification closes the whole gap, and case mix none of it.",
+    "In clinic A, verification closes the gap, and case mix hardly moves it.",
     alt="O/E stays near a half when adjusted for case mix, and moves to 1 when "
     "adjusted for verification or for both.",
 )
@@ -169,8 +170,9 @@ book.glue("a_ours", chances["training"], ".0%")
 # **Solution.** A good O/E deserves the same checks as a bad one.
 
 # %%
-b = investigate(clinics["B"], "age + log(psa) + dre + family_history", "log(psa) + dre")
-print(b.verdict().table.reason[0])
+mix = "age + log(psa) + dre + family_history"
+b = investigate(clinics["B"], mix, "log(psa) + dre")
+print(b.verdict().overall)
 
 # %% tags=["hide-input"]
 b.plot()
@@ -217,7 +219,8 @@ for name, men in clinics["B"]._asdict().items():
 
 # %%
 theirs = investigate(clinics["C"], "age + log(psa) + dre", "log(psa) + dre")
-c = investigate(clinics["C"], "age + log(psa) + dre + family_history", "log(psa) + dre")
+mix = "age + log(psa) + dre + family_history"
+c = investigate(clinics["C"], mix, "log(psa) + dre")
 print(f"Without family history: {theirs.verdict().overall}")
 print(f"With family history:    {c.verdict().overall}")
 
@@ -267,18 +270,18 @@ book.glue("c_both", book.interval(c.get("oe").estimate, *c.get("oe")[2:]))
 # **Solution.** This case is decided at step 3.
 
 # %%
-formulas = "age + log(psa) + dre + family_history", "log(psa) + dre"
-d = investigate(clinics["D"], *formulas)
-print(f"{d.verdict().overall}: {', '.join(flag.kind for flag in d.diagnostics.flags)}")
+mix = "age + log(psa) + dre + family_history"
+d = investigate(clinics["D"], mix, "log(psa) + dre")
+print(d.verdict().overall, [flag.kind for flag in d.diagnostics.flags])
 
 # %% tags=["hide-input"]
-d.plot("overlap", variable="age")
+d.plot("overlap", variable="age").set_xlabel("Age (years)")
 book.figure(
     "fig-blind-d",
-    "Clinic D has few men of the training cohort's ages, so each of them must stand "
-    "for very many.",
+    "Clinic D has few older men, and fewer still with a high PSA and no family "
+    "history. Each of those must stand for very many.",
     alt="Age distributions. The clinic's is centred on 55 and the training cohort's "
-    "on 64; the weighted one is ragged at the older ages.",
+    "on 64. Almost none of the clinic's men is over 68.",
 )
 weights = d.weights["selection"]
 book.glue("d_men", len(weights))
@@ -289,21 +292,30 @@ book.glue("d_both", book.interval(d.get("oe").estimate, *d.get("oe")[2:]))
 # %% [markdown]
 # The {eval}`book.n.d_men` men are worth {eval}`book.n.d_effective` once weighted, and just 20 of them carry
 # {eval}`book.n.d_top` of the weight. O/E with both weights is {eval}`book.n.d_both`, and with so heavy a tail even that
-# interval may be too narrow. The verdict is **inconclusive**. A narrower question is about the younger men, whom both
-# cohorts have.
+# interval may be too narrow. The verdict is **inconclusive**.
+#
+# A narrower question needs no weights: where, among the service's own men, does the excess lie?
 
 # %%
-younger = cases.Case(*(men.query("55 <= age <= 62") for men in clinics["D"]))
-narrow = investigate(younger, *formulas)
+split = riskval.validate(
+    clinics["D"].validation,
+    training=clinics["D"].training,
+    risk="risk",
+    outcome="cancer",
+    by="family_history",
+)
 
 # %% tags=["hide-input"]
-oe = narrow.get("oe")
-book.glue("d_narrow", book.interval(oe.estimate, oe.lower, oe.upper))
-book.glue("d_narrow_verdict", narrow.verdict().overall)
-print(narrow, narrow.verdict())
+split.plot(metrics="oe", group=["family_history=0", "family_history=1"])
+book.figure(
+    "fig-blind-d-groups",
+    "In both cohorts, the excess lies in the men with a family history.",
+    alt="O/E in training and in clinic D. Both are below 1 without a family history, "
+    "and near 2 with one.",
+)
 
 # %% [markdown]
-# From 55 to 62, O/E with both weights is {eval}`book.n.d_narrow`.
+# That points to case mix, but it says nothing of the older men whom the service lacks.
 #
 # **The truth: only the case mix differs, but these data cannot show it.** Disease and biopsy follow the same rules as in
 # training. The men are nine years younger, have about half the PSA, and mostly have a family history, which is what
