@@ -2,13 +2,13 @@
 # (ch-calibration-discrimination)=
 # # Calibration and discrimination; what case mix does to them
 #
-# *The calculator had an AUC of 0.80 where it was built, and has 0.67 in our clinic. Has it stopped working?* Not
+# *The calculator had an AUC of 0.79 where it was built, and has 0.67 in our clinic. Has it stopped working?* Not
 # necessarily. A measure of performance describes a model and a group of people together, and it moves when either
 # does.
 #
 # After this chapter you can work the usual measures by hand, and tell how much of a change in them the people alone
 # could cause. You will also meet the device on which the whole book rests: three *masses* for each person. The
-# chapter follows sections 1.2 to 1.4, 3.2 and 3.3 of {cite:t}`chen2022`.
+# chapter follows sections 1.2 to 1.4, 3.2, 3.3 and the start of 4.2 of {cite:t}`chen2022`.
 
 # %% tags=["parameters", "remove-cell"]
 QUICK = False  # True runs fewer repetitions
@@ -36,7 +36,7 @@ COLOURS = book.COLOURS
 # cross-validation, is *internal* validation, and says nothing of how it travels. For an *external* validation we
 # freeze the model and try it on other people, the *validation* cohort.
 #
-# Ours is twelve invented men, few enough to check every number with a pencil. They stay with us through the theory
+# We validate on twelve invented men, few enough to check every number with a pencil. They stay with us through the theory
 # chapters. Each has a predicted risk $r$, and for now we pretend to know who has cancer, $D = 1$.
 
 # %%
@@ -67,7 +67,7 @@ book.table(
 # When every outcome is known and everyone counts once,
 #
 # $$
-# a = D, \qquad b = 1 - D, \qquad e = 1.
+# a = D, \quad b = 1 - D, \quad e = 1.
 # $$ (eq-calibration-masses)
 
 # %%
@@ -127,9 +127,10 @@ print(f"O/E {oe:.3f}, CIL {cil:.3f}")
 # Assume that the cohort is a random sample from its population, that the outcomes are right, and that the model was
 # not fitted to these people. Divide the top and the bottom of {eq}`eq-calibration-oe` by the number of people. By the
 # law of large numbers they tend to $E_0(D)$ and $E_0(r)$. A ratio is continuous wherever its denominator is not zero,
-# so O/E tends to $E_0(D) / E_0(r)$.
+# so O/E tends to $E_0(D) / E_0(r)$, and CIL to $E_0(r - D)$ (Chen's [eq. 4.2](#ledger-eq-4-2) to
+# [4.4](#ledger-eq-4-4)). Here $E_0$ is a mean in the validation population.
 #
-# CIL and the two rates below are also ratios of two means ([Chen's eq. 3.9](#ledger-eq-3-9)), so the same argument
+# The two rates below are also ratios of two means ([Chen's eq. 3.9](#ledger-eq-3-9)), so the same argument
 # covers them. It still holds when the masses are weights that have been estimated consistently.
 # [Standard errors](#ch-standard-errors) takes the next step, to intervals.
 # :::
@@ -184,7 +185,7 @@ for ax, (name, truth) in zip(axes, faults.items(), strict=True):
 axes[0].set_ylabel("True risk")
 book.figure(
     "fig-calibration-curves",
-    "O/E sees the first fault and is blind to the second, which takes the slope. "
+    "O/E sees the first fault and is blind to the second, which the slope reveals. "
     "Risks that are too extreme are the usual mark of overfitting. Both populations "
     "are invented; the dashed line is perfect calibration.",
     alt="Two calibration curves. The left one sags below the diagonal. The right one "
@@ -201,13 +202,16 @@ book.figure(
 # rate* [`fpr`](#riskval.metrics.fpr), one minus the specificity, is the share of the control mass:
 #
 # $$
-# \text{TPR}(t) = \frac{\sum_{r \ge t} a}{\sum a}, \qquad
-# \text{FPR}(t) = \frac{\sum_{r \ge t} b}{\sum b}.
+# \begin{aligned}
+# \text{TPR}(t) &= \frac{\sum_{r \ge t} a}{\sum a}, \\[1ex]
+# \text{FPR}(t) &= \frac{\sum_{r \ge t} b}{\sum b}.
+# \end{aligned}
 # $$ (eq-calibration-rates)
 #
 # At $t = 0.5$ we refer H to L. They are four of the six cases and one of the six controls, so TPR is 4/6 and FPR is
 # 1/6. H and I sit exactly on the threshold, which shows that the convention matters.
-# [Chen's eq. 3.5](#ledger-eq-3-5) has $>$ and her eq. 4.5 has $\ge$; this book uses $\ge$ throughout.
+# Chen's [eq. 3.5](#ledger-eq-3-5) and [3.7](#ledger-eq-3-7) have $>$, and her [4.5](#ledger-eq-4-5) to [4.8](#ledger-eq-4-8)
+# have $\ge$; this book uses $\ge$ throughout.
 #
 # ### At every threshold
 #
@@ -219,7 +223,8 @@ book.figure(
 # \text{AUC} = \frac{\sum_i \sum_j a_i b_j k_{ij}}{\sum a \, \sum b},
 # $$ (eq-calibration-auc)
 #
-# where $k_{ij}$ is 1 if $r_i > r_j$, ½ if they tie, and 0 otherwise. A picture proves it. Give each case a row as
+# where $k_{ij}$ is 1 if $r_i > r_j$, ½ if they tie, and 0 otherwise ([Chen's eq. 4.10](#ledger-eq-4-10)). A picture
+# proves it. Give each case a row as
 # high as his mass, and each control a column as wide as his. Each cell is then a pair, and the cells under the curve
 # are exactly the pairs in which the case came first.
 
@@ -269,8 +274,8 @@ print(f"AUC {auc:.3f}")
 # %% [markdown]
 # An AUC of ½ is a coin toss and 1 is perfect separation. It uses only the order of the risks: divide them all by ten
 # and the AUC stays, while the model becomes useless for advising a patient. So always report calibration beside it.
-# The Brier score, [`brier`](#riskval.metrics.brier), is the mean squared error of the risks, and mixes the two
-# qualities in one number.
+# The Brier score, [`brier`](#riskval.metrics.brier), mixes the two qualities in one number. It is the mean squared
+# error: each unit of case mass costs $(1 - r)^2$, and each unit of control mass $r^2$.
 #
 # ### The same in one call
 #
@@ -280,21 +285,21 @@ print(f"AUC {auc:.3f}")
 result = riskval.validate(men, risk="risk", outcome="disease", thresholds=0.5)
 
 # %% tags=["hide-input"]
-by_hand = {
-    "oe": oe,
-    "cil": cil,
-    "intercept": intercept,
-    "slope": slope,
-    "auc": auc,
-    "brier": np.mean((a - r) ** 2),
-    "tpr@0.5": 4 / 6,
-    "fpr@0.5": 1 / 6,
-}
+by_hand = [
+    ("O/E", "oe", oe),
+    ("CIL", "cil", cil),
+    ("Intercept", "intercept", intercept),
+    ("Slope", "slope", slope),
+    ("AUC", "auc", auc),
+    ("Brier", "brier", np.mean((a - r) ** 2)),
+    ("TPR(0.5)", "tpr@0.5", 4 / 6),
+    ("FPR(0.5)", "fpr@0.5", 1 / 6),
+]
 rows = {}
-for name, value in by_hand.items():
+for label, name, value in by_hand:
     estimate, _, lower, upper = result.get(name)
     np.testing.assert_allclose(estimate, value, atol=1e-6)
-    rows[metrics.Metric.parse(name).label] = {
+    rows[label] = {
         "By hand": value,
         "`riskval`": estimate,
         "95% interval": f"{book.number(lower)} to {book.number(upper)}",
@@ -334,11 +339,13 @@ np.testing.assert_allclose([oe, cil, auc, c], [6 / 5, -1 / 12, 28.5 / 36, 27.5 /
 np.testing.assert_allclose(concordance_index(a, r), auc)
 for name in ["eq3.5", "eq3.7", "eq3.9", "s1.2-harrell", "s1.2-slope"]:
     book.record(f"found-{name}")
+for number in range(1, 11):
+    book.record(f"found-eq4.{number}")
 
 # %% [markdown]
 # For a binary outcome, $c$ is the AUC. With censoring it has a flaw: which pairs can be compared depends on how long
 # people were followed, so two studies of the same population can have different values. {cite:t}`uno2011` weight the
-# pairs to remove this. We take a similar road in [Censoring](#ch-censoring), with the AUC at a fixed horizon.
+# pairs to remove this, up to a chosen time. We take a similar road in [Censoring](#ch-censoring), with the AUC at a fixed horizon.
 #
 # (sec-calibration-case-mix)=
 # ## What case mix does
@@ -361,12 +368,17 @@ def two_groups(f, risks, truths):
 # Put those masses into {eq}`eq-calibration-cil`:
 #
 # $$
-# \text{CIL} = f (r_0 - d_0) + (1 - f)(r_1 - d_1).
+# \begin{aligned}
+# \text{CIL} = {} & f (r_0 - d_0) \\
+# & + (1 - f)(r_1 - d_1).
+# \end{aligned}
 # $$ (eq-calibration-mix)
 #
 # This is [Chen's eq. 3.26](#ledger-eq-3-26). The overall error is an average of the groups' errors, and the cohort
 # supplies the weights. A model that is wrong for one group looks good wherever that group is rare. If the model is
-# strongly calibrated, both brackets are zero, and no mix of $x$ can spoil it.
+# strongly calibrated, both brackets are zero, and no mix of $x$ can spoil it. A change in a risk
+# factor that the model *omits* still can, because $d_0$ and $d_1$ are themselves averages over that factor
+# ([Chen's eq. 4.1](#ledger-eq-4-1)).
 #
 # ### It moves the AUC, even if the model is right for everyone
 #
@@ -374,11 +386,10 @@ def two_groups(f, risks, truths):
 # ([Chen's eq. 3.27](#ledger-eq-3-27) and [3.28](#ledger-eq-3-28)):
 #
 # $$
-# \begin{aligned}
-# \text{TPR} &= \frac{(1 - f) d_1}{(1 - f) d_1 + f d_0}, \\
-# \text{FPR} &= \frac{(1 - f)(1 - d_1)}{(1 - f)(1 - d_1) + f (1 - d_0)}.
-# \end{aligned}
+# \text{TPR} = \frac{(1 - f) d_1}{(1 - f) d_1 + f d_0},
 # $$ (eq-calibration-mix-rates)
+#
+# and FPR is the same with $1 - d$ in place of each $d$.
 #
 # The ROC curve has this one corner, so $\text{AUC} = (1 + \text{TPR} - \text{FPR}) / 2$. The predicted risks have
 # vanished from these formulas, but $f$ has not. Take the model of Chen's Table 4.2, with risks of 0.018 and 0.09,
@@ -504,8 +515,8 @@ book.figure(
     "fig-calibration-benchmark",
     "Two simulated clinics lose the same AUC. The benchmark falls with it where case "
     "mix is the cause, and stays put where the model is wrong.",
-    alt="Observed and benchmark AUC in three cohorts. They coincide near 0.80 and near "
-    "0.67 in the first two. In the third they are 0.67 and 0.80.",
+    alt="Observed and benchmark AUC in three cohorts. They coincide near 0.79 and near "
+    "0.67 in the first two. In the third they are 0.68 and 0.79.",
 )
 
 # %% tags=["remove-cell"]

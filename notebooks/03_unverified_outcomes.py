@@ -14,6 +14,8 @@
 QUICK = False  # True runs fewer repetitions
 
 # %% tags=["hide-input"]
+import textwrap
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -37,7 +39,7 @@ COLOURS = book.COLOURS
 # either way, but we see it only if $V = 1$.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(6.4, 4.9))
+fig, ax = plt.subplots(figsize=(5.4, 4.6))
 ax.set(xlim=(0, 10), ylim=(0, 10))
 ax.axis("off")
 
@@ -62,10 +64,10 @@ biopsy = box(5, 3.9, "Verification $V$\nbiopsy or not", COLOURS["verification"])
 cancer = box(8.6, 6.6, "Disease $D$\nhidden", COLOURS["case"])
 record = box(5, 0.9, "The record\n$V = 1$: case or control\n$V = 0$: unknown")
 record.get_bbox_patch().set_facecolor("#F0F0F0")
-arrow(factors, cohort, "who enrols", (2.2, 8.45))
+arrow(factors, cohort, "who enrols", (1.9, 8.45))
 arrow(factors, cancer, "biology", (7.7, 8.2))
-arrow(factors, biopsy, "referral", (4.25, 6.6))
-arrow(cohort, biopsy, "local practice", (1.9, 4.7))
+arrow(factors, biopsy, "referral", (4.15, 6.6))
+arrow(cohort, biopsy, "local practice", (1.6, 4.6))
 arrow(cancer, biopsy, "assumed\nabsent", (6.3, 6.0), COLOURS["reference"], ":")
 arrow(biopsy, record)
 arrow(cancer, record)
@@ -102,13 +104,15 @@ book.table(
 # (sec-unverified-targets)=
 # ## Three targets
 #
-# "The risk of cancer" can now mean three things. Decide which before computing anything.
+# "The risk of cancer" can now mean three things, which `riskval` calls *targets*. Decide which
+# before computing anything.
 #
-# | `target` | The clinical question | The risk is | A man without a biopsy |
-# |---|---|---|---|
-# | `"detected"` | Will this man be diagnosed? How many diagnoses should we plan for? | $P(VD = 1 \mid x)$ | is a control |
-# | `"verified"` | He has been referred. What will the biopsy show? | $P(D = 1 \mid x, V = 1)$ | is left out |
-# | `"disease"` | Does he have cancer, whether or not anyone looks? | $P(D = 1 \mid x)$ | has a missing outcome |
+# - **`"detected"`**: *Will this man be diagnosed? How many diagnoses should we plan for?* The risk is
+#   $P(VD = 1 \mid x)$, and a man without a biopsy is a control.
+# - **`"verified"`**: *He has been referred. What will the biopsy show?* The risk is $P(D = 1 \mid x, V = 1)$, and a
+#   man without a biopsy is left out.
+# - **`"disease"`**: *Does he have cancer, whether or not anyone looks?* The risk is $P(D = 1 \mid x)$, and a man
+#   without a biopsy has a missing outcome.
 #
 # How the model was built is a good guide. One fitted to diagnoses in a registry or a screening trial predicts
 # `"detected"`. One fitted to a biopsy series, for use in the biopsy clinic, predicts `"verified"`. Offer that same
@@ -165,7 +169,10 @@ book.figure(
 # The usual analysis drops the unverified:
 #
 # $$
-# a = VD, \qquad b = V(1 - D), \qquad e = V.
+# \begin{gathered}
+# a = VD, \qquad b = V(1 - D), \\
+# e = V.
+# \end{gathered}
 # $$ (eq-unverified-complete)
 #
 # This is the middle panel above. Six men remain, with 4 cancers and risks that add up to 2.8, so
@@ -174,7 +181,10 @@ book.figure(
 # ([3.1](#ledger-eq-3-1) and [3.3](#ledger-eq-3-3)):
 #
 # $$
-# \frac{\sum V (r - D)}{\sum V} \longrightarrow E_0(r - D \mid V = 1).
+# \begin{aligned}
+# \text{CIL} &= \frac{\sum V (r - D)}{\sum V} \\[1ex]
+# &\to E_0(r - D \mid V = 1).
+# \end{aligned}
 # $$ (eq-unverified-limit)
 #
 # So the estimate is consistent, but for the verified. It is sure to stand for everyone only if biopsies are handed
@@ -188,7 +198,7 @@ book.figure(
 #    P_0(D = 1 \mid x, V = 1) = P_0(D = 1 \mid x).
 #    $$
 #
-#    This is the missing arrow in [the diagram](#fig-unverified-process). So $x$ must hold everything that prompted
+#    This rules out the dotted arrow in [the diagram](#fig-unverified-process). So $x$ must hold everything that prompted
 #    the biopsy and bears on the disease, whether or not the risk model uses it. The data cannot test this.
 # 2. **Positivity.** Every kind of man has some chance of a biopsy: $\pi = P_0(V = 1 \mid x) > 0$. Where that fails,
 #    weighting is impossible and imputation is extrapolation.
@@ -205,7 +215,10 @@ book.figure(
 # ([Chen's eq. 3.8](#ledger-eq-3-8)):
 #
 # $$
-# a = VD + (1 - V)\rho, \qquad b = 1 - a, \qquad e = 1.
+# \begin{gathered}
+# a = VD + (1 - V)\rho, \\
+# b = 1 - a, \qquad e = 1.
+# \end{gathered}
 # $$ (eq-unverified-imputed)
 #
 # **Why it works.** Among men with the same $x$, a share $\pi$ is verified, and they have the disease with chance
@@ -229,7 +242,10 @@ print(f"O/E {imputed.sum() / r.sum():.2f}")
 # stand for $1/\pi$ men like him:
 #
 # $$
-# a = \frac{VD}{\pi}, \qquad b = \frac{V(1 - D)}{\pi}, \qquad e = a + b.
+# \begin{gathered}
+# a = \frac{VD}{\pi}, \qquad b = \frac{V(1 - D)}{\pi}, \\
+# e = a + b.
+# \end{gathered}
 # $$ (eq-unverified-inverse)
 #
 # **Why it works.** A man is verified and diseased with chance $\pi\rho$, and then has mass $1/\pi$. His mean case
@@ -252,21 +268,24 @@ print(f"O/E {(VD / pi).sum() / (V / pi * r).sum():.3f}")
 # each enlarged by $1/\pi$:
 #
 # $$
-# a = \rho + \frac{V}{\pi}(D - \rho), \qquad b = 1 - a, \qquad e = 1.
+# \begin{gathered}
+# a = \rho + \frac{V}{\pi}(D - \rho), \\
+# b = 1 - a, \qquad e = 1.
+# \end{gathered}
 # $$ (eq-unverified-robust)
 #
 # **Why it works.** Suppose that the fitted models settle on $\tilde\rho$ and $\tilde\pi$, which may be wrong. The mean
-# case mass at $x$ is $\tilde\rho + (\pi / \tilde\pi)(\rho - \tilde\rho)$, and so its error is
+# case mass at $x$ is $\tilde\rho + (\pi / \tilde\pi)(\rho - \tilde\rho)$, which misses $\rho$ by
 #
 # $$
-# E_0(a \mid x) - \rho = (\tilde\rho - \rho) \left(1 - \frac{\pi}{\tilde\pi}\right).
+# (\tilde\rho - \rho) \left(1 - \frac{\pi}{\tilde\pi}\right).
 # $$ (eq-unverified-product)
 #
 # This is a product of the two models' errors. It vanishes if *either* is right, and we need not know which.
 #
 # **By hand.** B has $a = \frac12 + 3(1 - \frac12) = 2$, and so $b = -1$. The negative mass is no mistake. It takes
-# back control mass that the disease model gave to men like him. Do not clip it, or the cancellation is lost; in a
-# small sample, though, it can push a rate outside 0 to 1.
+# back control mass that the disease model gave to men like him. Do not clip it, or the cancellation is lost. In a
+# small sample, though, negative masses can push a rate outside 0 to 1.
 
 # %%
 robust = rho + (VD - V * rho) / pi
@@ -309,8 +328,9 @@ book.figure(
 )
 
 # %% [markdown]
-# All three find 7.5 cancers, and we happen to know that there are 6. The methods are right on average, and six
-# biopsies are no average: B alone decides what we believe of the men with a low PSA.
+# All three find 7.5 cancers, and we happen to know that there are 6. Their O/E is even further from the truth than
+# that of the complete cases. The methods are right in large samples, and here two biopsies decide all that we believe
+# of the men with a low PSA.
 #
 # In [`riskval.Verification`](#riskval.Verification), the models that you give choose the method.
 
@@ -508,7 +528,7 @@ analyses = {
 }
 
 # %% tags=["hide-input"]
-repetitions = 20 if QUICK else 100
+repetitions = 20 if QUICK else 80
 samples = [clinic(4000, seed) for seed in np.random.SeedSequence(2).spawn(repetitions)]
 runs = pd.DataFrame(
     [
@@ -542,7 +562,7 @@ book.glue("sd_weights", spread["Weights, π right"], 3)
 book.glue("sd_robust", spread["Robust, both right"], 3)
 
 # %% [markdown]
-# With a wrong model, the corrected O/E is further from the truth than the uncorrected one. And robustness has a
+# With a wrong model, the corrected O/E is here further from the truth than the uncorrected one. And robustness has a
 # price. With the right models, the AUC's standard deviation is {eval}`book.n.sd_imputed` under imputation,
 # {eval}`book.n.sd_weights` under inverse weights, and {eval}`book.n.sd_robust` under the doubly robust method.
 # Imputation is the steadiest because it trusts its model where biopsies are few.
@@ -596,7 +616,7 @@ book.glue("hunch_truth", truth)
 # is {eval}`book.n.hunch_truth`. Agreement between the methods is no comfort, since they share the assumption.
 #
 # There are two defences. By design, biopsy a random sample of those who would otherwise go unverified;
-# [the Wilms tumour studies](#ch-wilms-tumour) show such a design at work. In the analysis, assume a strength for the
+# [the Wilms tumour chapter](#sec-wilms-histology) shows such a design at work. In the analysis, assume a strength for the
 # hunch, and see how far the conclusion moves {cite:p}`rotnitzky2006`, as in
 # [the last exercise](#ch-unverified-outcomes-exercise-4). Chen also surveys likelihood, Bayesian and
 # instrumental-variable methods, each of which trades missing at random for another assumption.
@@ -652,7 +672,8 @@ for man in ["B", "L"]:
 # ### Exercise: A strict protocol
 #
 # In the `large` clinic, erase every biopsy of a man with a normal DRE, as if the protocol had forbidden them. Try
-# inverse weights with `"psa + dre"`, and then imputation with `"psa"`. Which outcome is the more dangerous?
+# inverse weights with `"psa + dre"`, and then imputation with `"psa"`. Which is the more dangerous? (The folded helper
+# `estimate(people, model=..., disease=...)` returns O/E and AUC.)
 
 # %% [markdown]
 # **Solution.** Positivity fails. The weights are refused, with a reason. Imputation is the more dangerous, because it
@@ -665,7 +686,7 @@ strict = large.assign(
 try:
     estimate(strict, model="psa + dre")
 except riskval.InputError as error:
-    print(error)
+    print(textwrap.fill(str(error), 72))
 print(f"Imputed O/E {estimate(strict, disease='psa')[0]:.2f}")
 
 # %% [markdown]

@@ -88,9 +88,9 @@ book.figure(
     "fig-wilms-calibration",
     "In the fourth study, the children at high predicted risk relapse less often than "
     "the model says. Each dot is a group of children with similar risks; a perfect model "
-    "would follow the diagonal.",
-    alt="Observed against predicted risk of relapse. The curve follows the diagonal at "
-    "low risks and lies below it at high ones.",
+    "would follow the diagonal. The kink between 10% and 20% is explained below.",
+    alt="Observed against predicted risk of relapse. The curve rises above the diagonal "
+    "near 10% and lies below it from 15% on.",
 )
 
 # %% tags=["remove-cell"]
@@ -119,11 +119,14 @@ for name in ["oe", "slope", "auc"]:
 # study counts for more:
 #
 # $$
-# w = \frac{P(\text{third} \mid x)}{P(\text{fourth} \mid x)}, \qquad
-# \text{O/E} = \frac{\sum w D}{\sum w r}.
+# \begin{aligned}
+# w &= \frac{P(\text{third} \mid x)}{P(\text{fourth} \mid x)}, \\[1ex]
+# \text{O/E} &= \frac{\sum w D}{\sum w r}.
+# \end{aligned}
 # $$ (eq-wilms-weighted)
 #
-# Here $x$ is the child's predictors, $r$ the predicted risk, and $D$ is 1 for a relapse. That is four lines of code.
+# Here $x$ is the child's predictors, $r$ the predicted risk, and $D$ is 1 for a relapse. This weighted
+# [`oe`](#riskval.metrics.oe) takes four lines of code.
 
 # %%
 stacked = children.assign(in_third=(children.study == 3).astype(int))
@@ -140,18 +143,16 @@ by_hand = (w * fourth.event).sum() / (w * model.predict_risk(fourth)).sum()
 held_out = riskval.cross_validate(
     riskval.fit_logistic, third, predictors, outcome="event", folds=10, seed=0
 )
-analysis = {
-    "risk": model,
-    "outcome": "event",
-    "training": third,
-    "out_of_fold": held_out,
-    "selection": predictors,
-    "metrics": ["oe", "slope", "auc"],
-}
-result = riskval.validate(fourth, **analysis)
-print(
-    f"Weighted O/E: {by_hand:.6f} by hand, {result.get('oe').estimate:.6f} by riskval"
+result = riskval.validate(
+    fourth,
+    risk=model,
+    outcome="event",
+    training=third,
+    out_of_fold=held_out,
+    selection=predictors,
+    metrics=["oe", "slope", "auc"],
 )
+print(f"Weighted O/E: {by_hand:.6f} by hand, {result.get('oe').estimate:.6f} here")
 
 # %% [markdown]
 # ### Check the weights first
@@ -248,7 +249,8 @@ for study, stage in [(3, 2), (3, 3), (4, 2), (4, 3)]:
 
 # %% [markdown]
 # In the third study, {eval}`book.n.rate_3_2` of the children in stage 2 relapsed and {eval}`book.n.rate_3_3` of those
-# in stage 3. In the fourth, it was {eval}`book.n.rate_4_2` and {eval}`book.n.rate_4_3`: the order has reversed. The
+# in stage 3. In the fourth, it was {eval}`book.n.rate_4_2` and {eval}`book.n.rate_4_3`: the order has reversed.
+# That is the kink in [the calibration curve](#fig-wilms-calibration). The
 # fourth study also has more children in stage 2, whose extra relapses mask some of the overestimate elsewhere. The
 # weights take that luck away.
 #
@@ -276,7 +278,7 @@ assert result.verdict().overall == "inconclusive"
 # (sec-wilms-follow-up)=
 # ## Had the relapses had time to happen?
 #
-# So far, a child who was last seen well after one year has counted as a child who never relapsed.
+# So far, a child who was healthy at one year, and not seen again, has counted as a child who never relapsed.
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 2, figsize=(7, 3.6))
@@ -322,7 +324,13 @@ book.glue("by_five", (third.time[third.event == 1] <= 5).mean(), ".0%")
 
 # %%
 five_years = riskval.validate(
-    fourth, **analysis, follow_up=riskval.FollowUp("time", horizon=5)
+    fourth,
+    risk=model,
+    outcome="event",
+    training=third,
+    out_of_fold=held_out,
+    selection=predictors,
+    follow_up=riskval.FollowUp("time", horizon=5),
 )
 
 # %% tags=["hide-input"]
@@ -351,18 +359,30 @@ book.glue("five_verdict", five_years.verdict().overall)
 
 # %% [markdown]
 # So more than half of the overestimate that we began with came from neither the model nor the children, but from the
-# way the outcome was recorded. A report might say:
+# way the outcome was recorded. A paper might say:
 #
 # > In the fourth study, the ratio of observed to expected relapses at five years was {eval}`book.n.five_oe`, and
 # > {eval}`book.n.five_weighted` after weighting to the third study's case mix. The AUC was {eval}`book.n.five_auc`,
 # > against a cross-validated {eval}`book.n.five_home` in the third. Judged by margins of 0.8 to 1.25 for O/E and 0.05
 # > for the AUC, the comparison was {eval}`book.n.five_verdict`. In an exploratory analysis, risk was underestimated
 # > in stage 2 and overestimated in stage 3.
+#
+# One more line puts the verdict, the estimates, the plots and the checks in
+# {download}`a single page <wilms_report.html>` that you can send to a colleague.
+
+# %%
+path = five_years.report(
+    "wilms_report.html", title="Wilms tumour: relapse by five years"
+)
 
 # %% tags=["remove-cell"]
 assert 1 - five_years.get("oe", "none").estimate < (1 - plain.get("oe").estimate) / 2
 late = riskval.validate(
-    fourth, **analysis, follow_up=riskval.FollowUp("time", horizon=5), by="stage"
+    fourth,
+    risk=model,
+    outcome="event",
+    follow_up=riskval.FollowUp("time", horizon=5),
+    by="stage",
 )
 assert late.get("oe", "none", group="stage=2").lower > 1
 assert late.get("oe", "none", group="stage=3").upper < 1
@@ -529,8 +549,8 @@ book.glue("true_sensitivity", truth.get("tpr@0.5").estimate, ".1%")
 
 # %% [markdown]
 # The true sensitivity is {eval}`book.n.true_sensitivity`. On average the corrected estimate is
-# {eval}`book.n.mean_corrected`, and the uncorrected one {eval}`book.n.mean_naive`. In our one sample, bad luck happened
-# to offset the bias. The correction buys an estimate that is right on average, at the cost of more noise.
+# {eval}`book.n.mean_corrected`, and the uncorrected one {eval}`book.n.mean_naive`. In our one sample, chance pulled both
+# estimates down, which happened to offset part of the bias. The correction buys an estimate that is very nearly right on average, at the cost of more noise.
 #
 # As for the pathologists: they rarely call a favourable tumour unfavourable, but they miss more than a quarter of the
 # unfavourable ones.
@@ -556,19 +576,20 @@ book.glue("true_sensitivity", truth.get("tpr@0.5").estimate, ".1%")
 # two models' AUCs in the fourth study. Pass a dict as `risk`, and use `differences("models")`.
 
 # %% [markdown]
-# **Solution.** The comparison is paired, since both models rank the same children. That is why the interval of the
+# **Solution.** The local reading costs a little discrimination. The comparison is paired, since
+# both models rank the same children. That is why the interval of the
 # difference is much narrower than that of either AUC.
 
 # %%
 local = riskval.fit_logistic(
     third, "unfav_local + C(stage) + age_years", outcome="event"
 )
-both = riskval.validate(
-    fourth, risk={"central": model, "local": local}, outcome="event", metrics="auc"
-)
+models = {"central": model, "local": local}
+both = riskval.validate(fourth, risk=models, outcome="event", metrics="auc")
 for name in both.models:
     print(f"AUC, {name}: {with_interval(both.get('auc', model=name), 3)}")
-print(f"Local minus central: {with_interval(both.differences('models').iloc[0], 3)}")
+difference = both.differences("models").iloc[0]
+print(f"Local minus central: {with_interval(difference, 3)}")
 
 # %% [markdown]
 # ### Exercise: Weight on one thing at a time
@@ -583,7 +604,9 @@ print(f"Local minus central: {with_interval(both.differences('models').iloc[0], 
 # %%
 print(f"No weights: {plain.get('oe').estimate:.3f}")
 for term in ["unfav", "age_years", "C(stage)"]:
-    one = riskval.validate(fourth, **analysis | {"selection": term})
+    one = riskval.validate(
+        fourth, risk=model, outcome="event", training=third, selection=term
+    )
     print(f"{term}: {one.get('oe').estimate:.3f}")
 
 # %% [markdown]
@@ -604,8 +627,8 @@ for kind, terms in [
     ("model", "event"),
     ("disease", "unfav_local * event"),
 ]:
-    other = riskval.Verification("sent", target="disease", **{kind: terms})
-    found = riskval.validate(sample, outcome="central", verification=other, **test)
+    how = riskval.Verification("sent", target="disease", **{kind: terms})
+    found = riskval.validate(sample, outcome="central", verification=how, **test)
     print(f"{kind}={terms!r}: {with_interval(found.get('observed'), '.1%')}")
 
 # %% [markdown]
