@@ -26,10 +26,10 @@ sphinx:
     language: en
     autodoc_member_order: bysource
     autodoc_typehints: none
+    napoleon_attr_annotations: false
     napoleon_google_docstring: false
     bibtex_default_style: plain
     bibtex_reference_style: round_author_year
-    nb_merge_streams: true
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

@@ -9,6 +9,7 @@ dependencies:
   - make
   - pip
   # The package
+  - charset-normalizer>=3.4
   - formulaic>=1.1
   - jinja2>=3.1
   - joblib>=1.4
@@ -17,7 +18,8 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - pyarrow>=17
-  - python-calamine>=0.3
+  - pyreadstat>=1.3
+  - python-calamine>=0.12
   - scipy>=1.13
   - threadpoolctl>=3.5
   - tqdm>=4.66

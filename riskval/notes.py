@@ -58,7 +58,7 @@ def on_methods(plan: Plan) -> Iterator[str]:
         yield (
             "Under this censoring method a logistic verification model is fitted on everyone, as in Chen (2022). It "
             "mistakes drop-out for a practice of not verifying, which biases the verification adjustment where many "
-            "are censored. IPCW(), or a TimeToVerification model, does not."
+            "are censored. IPCW() avoids that, and a TimeToVerification model avoids most of it."
         )
     if (training := analysis.samples.get("training")) and training.everyone.rankings:
         if lacking := [column for column in settings.by if column not in training.cohort]:

@@ -54,8 +54,6 @@ class Run:
     def stamp(self, inputs: str) -> dict[str, str]:
         """What the outputs depend on."""
         code = json.dumps([(cell.source, "parameters" in sources.tags(cell)) for cell in self.code])
-        if "benchmarks" in code:
-            inputs += digest((ROOT / "benchmarks").rglob("*"))
         return {"code": hashlib.sha256(code.encode()).hexdigest(), "inputs": inputs}
 
     def is_stale(self, inputs: str, code_only: bool = False) -> bool:
@@ -95,8 +93,19 @@ class Run:
         notebook = sources.notebook(self.notebook.cells)
         for cell in notebook.cells:
             if cell.cell_type == "code":
-                cell.outputs = next(outputs)
+                cell.outputs = _joined(next(outputs))
         return notebook
+
+
+def _joined(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Printed text arrives in pieces that may end anywhere, even within a line."""
+    joined: list[NotebookNode] = []
+    for output in outputs:
+        if output.output_type == "stream" and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
 
 
 def digest(paths: Iterable[Path]) -> str:
