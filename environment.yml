@@ -19,7 +19,6 @@ dependencies:
   - pandas>=2.2
   - pyarrow>=17
   - pyreadstat>=1.3
-  - python-calamine>=0.12
   - scipy>=1.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
@@ -36,6 +35,7 @@ dependencies:
   - seaborn>=0.13
   - statsmodels>=0.14.4
   - pip:
+      - python-calamine>=0.12
       - sphinx-exercise>=1.2.1
       - sphinx-mathjax-offline>=0.0.2
       - --editable .
