@@ -470,6 +470,7 @@ for words, outcome, colour in [
     ax.plot(slopes, found.estimate, color=colour, lw=1.5, label=words)
 ax.axhline(exact[WIDE]["PCF(0.1)"], color=BLACK, ls=":", lw=1.2, label="Exact value")
 ax.set(xlabel="The model's calibration slope", ylabel="PCF(0.1)")
+ax.set_yticks([0.2, 0.25, 0.3, 0.35, 0.4])
 ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
 ax.legend()
 estimate, _, lower, upper = overfitted.get("pcf@0.1")
