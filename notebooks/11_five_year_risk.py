@@ -252,7 +252,8 @@ fitted = published.odds_ratios.set_index(["model", "term"])
 book.table(
     prostate.compare_ratios({"Both": ("t4.7", fitted.loc["selection"])}),
     "tab-five-selection",
-    "Men with any of the three risk factors are rarer in PLCO. Odds ratios for being in "
+    "Family history, African ancestry and prior biopsy are rarer in PLCO. Odds ratios "
+    "for being in "
     "the synthetic PLCO, with 95% intervals; [Chen's Table 4.7](#ledger-table-4-7). Age "
     "is in years, so the intercept and the PSA row refer to age 0, and mean little alone.",
 )
@@ -274,7 +275,7 @@ book.table(
         }
     ),
     "tab-five-verification",
-    "In both trials a high PSA or an abnormal DRE all but decides the biopsy. Odds ratios "
+    "In both trials a high PSA or an abnormal DRE is what leads to a biopsy. Odds ratios "
     "with 95% intervals; [Chen's Table 4.8](#ledger-table-4-8). Many single ratios miss "
     "hers, most of all those that refer to age 0: PLCO's PSA > 4 and African ancestry.",
 )
@@ -508,7 +509,7 @@ book.glue("biopsied_select", late.biopsy.mean(), ".0%")
 # observed AUC falls from {eval}`book.n.auc_none0` to {eval}`book.n.auc_none1`, and PLCO's falls as well. The
 # adjusted O/E rises a little, in part because the biopsy models no longer take drop-out for a decision not to biopsy.
 #
-# **Overlap, and the AUC.** Among men whom SELECT could have had, PLCO's own AUC is {eval}`book.n.auc_training2`, not
+# **Overlap, and the AUC.** Among men with a PSA up to 4, PLCO's own AUC is {eval}`book.n.auc_training2`, not
 # {eval}`book.n.auc_training1`. That is no better than the model does in SELECT, which merely lacks the easy cases.
 #
 # **Overlap, and O/E.** The adjusted O/E falls from {eval}`book.n.oe_both1` to {eval}`book.n.oe_both2`, because
@@ -569,7 +570,7 @@ assert QUICK or {
 
 # %% [markdown]
 # As published, both adjusted contrasts lie inside the usual margins, which would read as *transportable*. `riskval`
-# withholds that, because part of PLCO has no counterpart. With the defaults, the adjustment overshoots: the
+# withholds that, because part of PLCO has no counterpart. With the defaults, the adjusted O/E lies well below PLCO's: the
 # interval straddles 0.8, and under the tighter margin the model is *not transportable*. With PLCO cut to both of
 # SELECT's entry criteria, the most like-for-like of the four, it is *transportable* once verification is accounted
 # for, but the data cannot show that to within a tenth.
@@ -668,7 +669,7 @@ book.record({f"seeds-{id}": draws[id].mean() for id in MISSES})
 #
 # - As published, the excess of diagnoses in SELECT is not case mix, and the verification weights turn it into a
 #   shortfall.
-# - Compare like with like. Much of the model's AUC in PLCO comes from men whom SELECT turned away.
+# - Compare like with like. The model's higher AUC in PLCO comes from men whom SELECT turned away.
 # - Name every entry criterion in the selection model, or the overlap check cannot see it.
 # - A verdict is relative to a reference and a margin. *Transportable* does not mean well calibrated.
 # - Weights from "ever biopsied" do not isolate practice under repeated screening.

@@ -82,8 +82,8 @@ def term_id(term: str) -> str:
 
 
 def term_name(id: str) -> str:
-    """The same in words."""
-    return " × ".join(_NAMES[word] for word in id.split("-"))
+    """The same in words. A narrow table may break it only between factors."""
+    return "× ".join(f"{_NAMES[word]} ".replace(" ", "\N{NO-BREAK SPACE}") for word in id.split("-")).strip()
 
 
 def compare_ratios(tables: Mapping[str, tuple[str, pd.DataFrame]]) -> pd.DataFrame:
@@ -144,7 +144,7 @@ def seed_spread(draws: pd.DataFrame, own: Mapping[str, float], names: Mapping[st
             "Mean": number(draws[id].mean(), 3),
             "Allowed": f"±{rows[f'seeds-{id}'].tolerance}",
             "SD": number(draws[id].std(), 3),
-            "Seeds inside": f"{(off.abs() <= 1).sum()} within ±{rows[id].tolerance}",
+            "Seeds inside": f"{(off.abs() <= 1).sum()} (±{rows[id].tolerance})",
         }
     ledger.record({f"seeds-{id}": draws[id].mean() for id in names})
     ax.set_yticks(range(len(names)), list(names.values()))
