@@ -411,8 +411,8 @@ for row in ["designs", "inference", "lorenz", "summary"]:
 # :::{dropdown} Where the standard errors come from
 # They are [influence functions](#sec-variance-influence), as in [the talk](#ledger-slide-inference). One more person
 # changes PCF in two ways: by adding a case above or below the cut, and by moving the cut. The second effect depends
-# on the slope of the curve there, which `riskval` estimates from the nearest $n^{0.8}$ people or so. That
-# smoothing leaves the standard error of PCF from risks alone slightly too small. For resampling
+# on the slope of the curve there, which `riskval` estimates from the nearest $n^{0.8}$ people or so. With
+# risks alone it needs no smoothing: it is the risk at the cut over the mean risk. For resampling
 # instead, pass `ci=riskval.Bootstrap()`. Either way the model and the prevalence count as known.
 # :::
 #

@@ -200,17 +200,9 @@ def error_counts(designs, rng, repetitions=1_000):
 
 
 def test_coverage_and_the_size_of_the_paired_test():
-    """Coverage is 93-97% and size 3-7%: from 30 to 70 errors per 1,000 repetitions.
-
-    With 24 figures, a perfect estimator has one outside in about one run in twenty. So a design with such a
-    figure gets another 1,000 repetitions, and is judged on all 2,000.
-    """
-    rng = np.random.default_rng(2013)
-    errors = error_counts(DESIGNS, rng).astype(float)
+    """Coverage is 93-97% and size 3-7%: from 30 to 70 errors in 1,000 repetitions."""
+    errors = error_counts(DESIGNS, np.random.default_rng(2013))
     print(errors.to_string())
-    if doubtful := list(errors.index[(abs(errors - 50) > 20).any(axis=1)]):
-        errors.loc[doubtful] = (errors.loc[doubtful] + error_counts(doubtful, rng)) / 2
-        print(errors.loc[doubtful].to_string())
     assert (abs(errors - 50) <= 20).all(axis=None)
 
 
