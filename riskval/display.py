@@ -93,7 +93,7 @@ def html(result: Result) -> str:
     parts = [f"<p><strong>{escape(line)}</strong></p>" for line in result.left_out]
     parts.append(f"<p>{escape(heading(result))}</p>")
     for title, table in tables(result):
-        parts.append(f'<p><em>{escape(title)}</em></p><div style="overflow-x:auto">{table.to_html(border=0)}</div>')
+        parts.append(f"<p><em>{escape(title)}</em></p>{_table_html(table)}")
     parts += [f"<p><small>{escape(note)}</small></p>" for note in result.notes[len(result.left_out) :]]
     return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -131,5 +131,10 @@ def sections_html(sections: Iterable[Section]) -> str:
     for title, lines, table in sections:
         parts += [f"<p><strong>{escape(title)}</strong></p>"] * bool(title) + [f"<p>{escape(x)}</p>" for x in lines]
         if table is not None:
-            parts.append(f'<div style="overflow-x:auto">{table.to_html(border=0)}</div>')
+            parts.append(_table_html(table))
     return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _table_html(table: pd.DataFrame) -> str:
+    signed = table.map(lambda cell: cell.replace("-", "−"))
+    return f'<div style="overflow-x:auto;margin-bottom:1em">{signed.to_html(border=0)}</div>'

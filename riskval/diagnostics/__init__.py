@@ -157,7 +157,7 @@ class Diagnostics:
     def overlap(self, variable: str | None = None) -> pd.DataFrame:
         """Each cohort's share in the bands of a variable, or by default of the chance of being in training.
 
-        A band is named by its lower limit. ``training`` and ``no_counterpart``, who are in a gap, add up to 1.
+        ``training`` and ``no_counterpart``, who are in a gap, add up to 1.
         """
         if not isinstance(self._analysis.selection, MembershipWeights):
             raise InputError("A picture of overlap needs selection= and the training cohort as a data frame.")
@@ -165,7 +165,7 @@ class Diagnostics:
         everyone, column = plan.cohorts["training"], training.columns.weights
         mass = np.ones(len(everyone)) if column is None else everyone.numbers(column)
         if variable is None:
-            names = [f"{x:.0%}" for x in np.arange(25) / 25] + ["none"] * bool(plan.gaps)
+            names = [f"{x}% to {x + 4}%" for x in range(0, 100, 4)] + ["none"] * bool(plan.gaps)
             own, kept = (np.minimum(12.5 * (1 + np.tanh(x / 2)), 24).astype(int) for x in self._scores[:2])
             theirs = np.zeros(len(everyone), int)
             theirs[np.searchsorted(everyone.rows, training.cohort.rows)] = kept
@@ -242,7 +242,7 @@ class Diagnostics:
             found = [("the people with the largest weights", *top)]
         if found:
             places = "; ".join(
-                f"{share:.1%} of the training cohort, but {rows} validation row{'' if rows == 1 else 's'}, among {where}"
+                f"{share:.1%} of the training cohort, but {rows or 'none'} of the validation rows, among {where}"
                 for where, share, rows in sorted(found, key=lambda region: -region[1])[:3]
             )
             yield Flag("sparse region", f"Sparse overlap: {places}. Too few people stand for too many there.")

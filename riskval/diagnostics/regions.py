@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,6 @@ def bands(values: pd.Series) -> tuple[np.ndarray, list[str]]:
         return (np.sign(x - low) + 1).astype(int), [f"< {low:g}", f"{low:g}", f"> {low:g}"]
     edges = np.asarray(MaxNLocator(25, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)).round(12)
     edges = edges[(edges > low) & (edges <= high)] + 0.0
-    names = [f"{edge:g}" for edge in edges]
-    first = f"{x.min():g}" if whole and x.min() == low == edges[0] - 1 else f"< {names[0]}"
-    return np.searchsorted(edges, x, side="right"), [first, *names[:-1], f"≥ {names[-1]}"]
+    names = [f"{i:g}" if whole and j == i + 1 else f"{i:g} to {j - whole:g}" for i, j in pairwise(edges)]
+    first = f"{low:g}" if whole and x.min() == low == edges[0] - 1 else f"< {edges[0]:g}"
+    return np.searchsorted(edges, x, side="right"), [first, *names, f"≥ {edges[-1]:g}"]

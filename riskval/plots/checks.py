@@ -72,7 +72,8 @@ def overlap(result: Result, ax: Any, variable: str | None = None) -> Axes:
         ticks = {25 * x - 0.5: f"{x:.0%}" for x in (0, 0.25, 0.5, 0.75, 1)} | {x: "In a gap" for x in at[25:]}
         ax.set_xlabel("Chance of being in the training cohort, were both of one size")
     else:
-        step = -(-len(table) // 9) if len(table) > 12 else 1
+        ordered = table["band"].iloc[-1].startswith("≥")  # only then can a reader fill in the names between
+        step = -(-sum(len(name) + 2 for name in table["band"]) // 55) if ordered else 1
         ticks = dict(zip(at[::step], map(text, table["band"][::step]), strict=True))
         ax.set_xlabel(text(variable))
     ax.set_xticks(list(ticks), list(ticks.values()), rotation=90 * (sum(map(len, ticks.values())) > 60))

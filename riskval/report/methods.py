@@ -89,7 +89,7 @@ def _data(result: Result) -> Iterator[str]:
         yield f"They were also estimated within each value of {_joined(given.by)}."
     if not result.training.empty:
         apparent = notes.apparent_models(plan)
-        kind = "apparent, not cross-validated" if apparent else "from out-of-fold risks"
+        kind = "taken as apparent, not cross-validated" if apparent else "from out-of-fold risks"
         if apparent and given.out_of_fold:
             kind = f"from out-of-fold risks, except those of {_joined(apparent)}, which were apparent"
         people = len(plan.analysis.samples["training"])

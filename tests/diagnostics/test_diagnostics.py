@@ -77,7 +77,7 @@ def test_rotterdam_has_node_negative_women_with_no_counterpart():
 def test_a_sparse_region_has_over_five_percent_and_under_five_rows(rows, people, flagged, selection):
     result = run(cohort(a=100, b=rows), cohort(a=100 - people, b=people), selection=selection)
     assert kinds(result) == ["sparse region"] * flagged
-    assert ("Sparse overlap: 6.0% of the training cohort, but 4 validation rows" in repr(result)) == flagged
+    assert ("Sparse overlap: 6.0% of the training cohort, but 4 of the validation rows" in repr(result)) == flagged
 
 
 def test_a_sparse_corner_that_no_one_variable_shows():
