@@ -3,7 +3,7 @@
 # # Breast cancer: Rotterdam to Germany
 #
 # *A model built in Rotterdam gives a woman's risk of recurrence or death within five years of surgery. In a German
-# trial it tells women apart less well than it did at home. Is the model wrong there, or are the women different?*
+# trial it seems to tell women apart less well than it did at home. Is the model wrong there, or are the women different?*
 #
 # Both cohorts are real, and they do not fit together: half of Rotterdam is of a kind that the trial never enrolled.
 # After this chapter you can give a Cox model a cross-validated reference, find who has no counterpart, read the
@@ -229,12 +229,8 @@ book.figure(
 # **Did the weights make the cohorts alike?** A standardised difference is the gap between two means, in standard
 # deviations. Within ±0.1 is commonly taken as balanced. We add three columns that the weights did not use.
 
-# %%
-checks = result.diagnostics
-used, unused = case_mix.split(" + "), ["hormon", "pgr", "er"]
-balance = checks.compare(used + unused).set_index("variable")
-
 # %% tags=["hide-input"]
+used, unused = case_mix.split(" + "), ["hormon", "pgr", "er"]
 ax = result.plot("balance", columns=used + unused)
 names = ["Age", "Tumour 20 to 50 mm", "Tumour over 50 mm", "Positive nodes", "Grade 3"]
 names += ["Hormonal treatment", "Progesterone receptors", "Oestrogen receptors"]
@@ -251,6 +247,7 @@ book.figure(
 )
 
 # %% tags=["remove-cell"]
+checks = result.diagnostics
 sizes = checks.effective_sizes.set_index("adjustment")
 book.glue("membership", checks.membership_auc)
 book.glue("women", len(gbsg))
@@ -299,7 +296,7 @@ result.plot("estimates")
 book.figure(
     "fig-breast-estimates",
     "Weighting lifts the AUC from below node-positive Rotterdam's (dashed) to above "
-    "it. Both moves, of the AUC and of O/E, are small beside the 95% intervals.",
+    "it. Every German 95% interval includes Rotterdam's value.",
     alt="Forest plots of O/E and the AUC for Rotterdam, Germany as observed and "
     "Germany weighted. Every German interval crosses Rotterdam's dashed line.",
 )
@@ -330,14 +327,17 @@ ax = result.plot("calibration", adjustments=["training", "none"], bins=5)
 ax.set(xlabel="Predicted five-year risk", ylabel="Observed five-year risk")
 book.figure(
     "fig-breast-calibration",
-    "Both cohorts keep near the diagonal, from the lowest fifth of risk to the "
-    "highest. Dots are fifths, and lines are smooth fits.",
+    "Both cohorts keep near the diagonal, except that the fifth of German women at "
+    "lowest risk had more events than predicted. Dots are fifths, and lines are smooth "
+    "fits; each German dot rests on few women.",
     alt="Observed against predicted risk for node-positive Rotterdam and for Germany "
-    "as observed. The dots of both lie close to the diagonal.",
+    "as observed. All dots lie close to the diagonal but the lowest German one.",
 )
 
 # %% [markdown]
 # ## Would other weights say otherwise?
+#
+# The selection model was our choice, so we try others, and one that overrides the overlap rule.
 
 # %%
 choices = {
@@ -399,8 +399,8 @@ path = result.report("breast_cancer_report.html", title="Rotterdam to Germany")
 # - A validation speaks only for the kinds of people in it. This one says nothing of node-negative women.
 # - Cut the training cohort to the common part, and compute its reference values on that part, out of fold.
 # - Weights balance what they are given, and they cost precision. Look at both before looking at the estimates.
-# - *Inconclusive* is a finding. Here there is no sign of miscalibration, and too few women were followed for five
-#   years to show that discrimination holds or that it fails.
+# - *Inconclusive* is a finding. Here the total number of events is about right, and too few women were followed for
+#   five years to show that discrimination holds or that it fails.
 #
 # ## Exercises
 
@@ -418,11 +418,11 @@ larger = riskval.fit_cox(five_years, terms + " + pgr_w + pgr_rcs", **columns)
 models = {"basic": model, "receptor": larger}
 both = riskval.validate(gbsg, **common | {"risk": models, "training": None})
 gain = both.differences("models").query("metric == 'auc'").iloc[0]
-print(f"Gain in AUC: {shown(gain, 3)}")
-print(f"Standard error: {gain.se:.3f}, against {both.get('auc').se:.3f} for one AUC")
+single = both.get("auc").se
+print(f"Gain in AUC: {shown(gain, 3)}; SE {gain.se:.3f} against {single:.3f}")
 
 # %% [markdown]
-# The same women are scored twice, so much of the noise cancels. A cohort that is too small to compare with Rotterdam
+# It does. The same women are scored twice, so much of the noise cancels. A cohort that is too small to compare with Rotterdam
 # can still be large enough to compare two models.
 
 # %% [markdown]
@@ -435,13 +435,13 @@ print(f"Standard error: {gain.se:.3f}, against {both.get('auc').se:.3f} for one 
 # **Solution.** Both values of `many` occur in Germany, so the overlap rule finds nothing.
 
 # %%
-banded = [x.assign(many=x.nodes >= 4, positive=x.nodes > 0) for x in (gbsg, rotterdam)]
-hidden = riskval.validate(
-    banded[0], **common | {"training": banded[1]}, selection="many"
-)
+new, old = (x.assign(many=x.nodes >= 4) for x in (german, dutch))
+hidden = riskval.validate(new, **common | {"training": old}, selection="many")
 row = hidden.diagnostics.compare("positive").iloc[0]
-print(f"Left out: {hidden.left_out or 'nobody'}")
-print(f"Node-positive: {row.training:.0%} of Rotterdam, {row.weighted:.0%} weighted")
+print(
+    f"Left out: {hidden.left_out or 'nobody'}. Node-positive: {row.training:.0%} "
+    f"in Rotterdam, {row.weighted:.0%} in weighted Germany."
+)
 
 # %% [markdown]
 # German women with one to three nodes now stand for Dutch women with none. The rule sees only the variables in the
@@ -461,7 +461,7 @@ print(f"Node-positive: {row.training:.0%} of Rotterdam, {row.weighted:.0%} weigh
 # %%
 allowed = (0.05 / (1.96 + 1.28)) ** 2 - result.get("auc", "training").se ** 2
 factor = result.get("auc", "selection").se ** 2 / allowed
-print(f"About {factor:.0f} times as many: {round(factor * len(gbsg), -3):,.0f} women")
+print(f"{factor:.0f} times as many: about {round(factor * len(gbsg), -3):,.0f}")
 
 # %% [markdown]
 # The figure is rough, because Rotterdam's own error uses up most of what is allowed. A margin of 0.05 asks a lot of

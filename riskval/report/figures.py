@@ -55,7 +55,10 @@ def _estimates(result: Result) -> Iterator[Picture]:
     reference = not result.training.empty
     rows = len(result.models) * (len(result.adjustments) + reference + (len(result.models) > 1))
     if rows > 1:
-        caption = "The main estimates." + " The dashed line is the training cohort's value." * reference
+        bars = f", with {100 * result.estimates.level:g}% intervals" * bool(result.table["lower"].notna().any())
+        caption = (
+            f"The main estimates, side by side{bars}." + " The dashed line is the training cohort's value." * reference
+        )
         yield _picture(result, "estimates", (WIDE, 0.8 + 0.3 * rows), caption)
 
 
