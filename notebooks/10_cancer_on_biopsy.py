@@ -302,8 +302,8 @@ for adjustment in WHO:
 # (sec-biopsy-truth)=
 # ## Is the better answer the right one?
 #
-# Most of that cohort's cases are now imputed, so the answer is only as good as $\rho$. Real data would leave it
-# there. The generator knows who had a tumour at his last test and how often a biopsy finds one, so we can work
+# Most of that cohort's cases are now imputed, so the answer is only as good as the disease model. Real data
+# would leave it there. The generator knows who had a tumour at his last test and how often a biopsy finds one, so we can work
 # out what one biopsy of each unbiopsied man would be expected to show.
 
 # %%
@@ -350,7 +350,7 @@ assert true_cil < result.get("cil", "none").estimate < result.get("cil").lower
 
 # %% [markdown]
 # The true CIL is {eval}`book.n.true_cil` and the true AUC {eval}`book.n.true_auc`. **Here the imputation moved both
-# measures the wrong way**, and neither interval comes near the truth. A PSA up to 1 ng/mL is found in
+# measures the wrong way**, and its intervals are far from the truth. A PSA up to 1 ng/mL is found in
 # {eval}`book.n.low_all` of the unbiopsied men but only {eval}`book.n.low_biopsied` of the biopsied, so the straight
 # line in log₂ PSA is fitted in one place and used in another. The risk model is much the same line, and so the two
 # agree where both are wrong. At a high PSA there is a smaller error the other way: the biopsied have more cancer
@@ -446,9 +446,8 @@ bent = riskval.validate(
 )
 for metric, truth in [("cil", true_cil), ("auc", true_auc)]:
     estimate, _, lower, upper = bent.get(metric)
-    print(
-        metric.upper(), book.interval(estimate, lower, upper, 3), f"truth {truth:.3f}"
-    )
+    shown = book.interval(estimate, lower, upper, 3)
+    print(metric.upper(), shown, "against a true", book.number(truth, 3))
 
 # %% [markdown]
 # Both move towards the truth, by more than the first intervals allowed, and the intervals widen to admit how few
@@ -466,14 +465,16 @@ for metric, truth in [("cil", true_cil), ("auc", true_auc)]:
 
 # %%
 who = "log2_psa * dre + I(psa > 4) + age + family_history + prior_biopsy"
+lines = []
 for name, rho in [("Weighted", None), ("Doubly robust", prostate.DISEASE)]:
-    how = riskval.Verification("biopsy", target="disease", model=who, disease=rho)
+    how = riskval.Verification("biopsy", "disease", model=who, disease=rho)
     found = riskval.validate(
         select, risk=model, outcome="cancer", verification=how, metrics="auc"
     )
     estimate, _, lower, upper = found.get("auc")
-    print(f"{name}: AUC", book.interval(estimate, lower, upper, 3))
-print(f"Largest weight: {found.weights.verification.max():,.0f}")
+    lines.append(f"{name}: AUC {book.interval(estimate, lower, upper, 3)}")
+largest = found.weights.verification.max()
+print(*lines, f"Largest weight: {largest:,.0f}", sep="\n")
 
 # %% [markdown]
 # The intervals are several times as wide, because one biopsied man with a low PSA may stand for a thousand others.
@@ -491,7 +492,7 @@ print(f"Largest weight: {found.weights.verification.max():,.0f}")
 # %%
 circular, _ = by_hand(select.risk, select.cancer.fillna(select.risk))
 diluted = result.get("cil", "none").estimate * select.biopsy.mean()
-print(f"Imputed by r: {circular:.4f}. Biopsied CIL times their share: {diluted:.4f}")
+print(f"Imputed by r: {circular:.4f}. By hand: {diluted:.4f}")
 
 # %% [markdown]
 # Any model looks well calibrated this way. The closer the disease model is to the risk model in form, the less

@@ -247,9 +247,9 @@ book.table(
 )
 
 # %% [markdown]
-# Chen reads the lowest O/E, VM4's, as a sign that this model adjusts badly. But nothing says that the right
+# Chen reads the lowest O/E, VM4's, as a sign that this model may adjust badly. But nothing says that the right
 # answer is 1. The weights are meant to remove a difference in practice, and whatever error the risk model has should
-# remain. Weight models are to be judged by how well they describe who was biopsied, not by how they flatter the model.
+# remain. Judge a weight model by how well it describes biopsy practice, not by how it flatters the risk model.
 #
 # (sec-sensitivity-models)=
 # ## Inside the weight models
@@ -444,7 +444,7 @@ book.table(
 # %% [markdown]
 # Without verification weights we see what Chen saw: O/E is a little higher than under truncation, and the AUC a little
 # lower. With them we differ. Her O/E does not move, while ours falls, from {eval}`book.n.vm1` to
-# {eval}`book.n.kernel_vm1` under VM1. Her figures of the weights by subgroup help to show why, once we draw where the
+# {eval}`book.n.kernel_vm1` under VM1. To see why, we redraw her figures of the weights by subgroup, and add where the
 # imputed cases lie.
 
 # %% tags=["hide-input"]
