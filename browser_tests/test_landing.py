@@ -59,7 +59,7 @@ def test_every_position_shows_the_populations_own_ratios(visit):
         for biopsied in range(15, 70, 5):
             page.get_by_label("Biopsy practice").fill(str(biopsied))
             clinics = (family, biopsied), (30, biopsied), (family, 40), (30, 40)
-            # The rarest outcome has about 1,800 cases, so this is three standard errors.
+            # The rarest outcome has about 2,200 cases, so this is about three standard errors.
             assert shown(page) == pytest.approx([detected(*x) / detected(30, 40) for x in clinics], rel=0.08)
 
 
