@@ -163,13 +163,13 @@ book.table(
 
 # %% [markdown]
 # The last two columns can be done by hand. The mean error $m$ is 0 among the younger men and $-1/6$ among the older,
-# so the weighted CIL is $\theta = -1/9$. Then
+# so the weighted CIL is $\bar g = -1/9$. With the weights known, and with them estimated, the influences are
 #
 # $$
 # \begin{aligned}
-# \text{weights known:} \quad \phi_i &= w_i (g_i - \theta) / N_0, \\
-# \text{weights estimated:} \quad \phi_i &= w_i (g_i - m_i) / N_0, \\
-# \text{a training man:} \quad \phi_j &= (m_j - \theta) / N_1.
+# \phi_i^{\text{known}} &= w_i (g_i - \bar g) / N_0, \\
+# \phi_i^{\text{estimated}} &= w_i (g_i - m_i) / N_0, \\
+# \phi_j^{\text{training}} &= (m_j - \bar g) / N_1.
 # \end{aligned}
 # $$ (eq-variance-estimated)
 #
@@ -181,7 +181,7 @@ book.table(
 # ## Without weights
 #
 # Twelve men are too few for a large-sample promise, so we turn to a simulated population. It has one risk factor,
-# which is standard normal in training and half a unit lower in validation. The model's risks are twice too high.
+# which is standard normal in training and half a unit lower in validation. The model's risks are twice what they should be.
 
 
 # %%
@@ -218,7 +218,7 @@ def truth(metric, density):
 #
 # $$
 # \begin{aligned}
-# \widehat{\operatorname{var}}(\text{CIL}) &= \frac1n \left( \frac{\sum_i V_i g_i^2}{n} - \text{CIL}^2 \right), \\
+# \widehat{\operatorname{var}}(\text{CIL}) &= \frac{\sum_i V_i (g_i - \text{CIL})^2}{n^2}, \\
 # \widehat{\operatorname{var}}(\text{TPR}) &= \frac{\text{TPR}\,(1 - \text{TPR})}{\sum_i V_i D_i}.
 # \end{aligned}
 # $$ (eq-variance-plain)
@@ -290,7 +290,7 @@ plain = pd.DataFrame(
 )
 plain_summary = plain.groupby(["Metric", "People"])[SCORED].apply(summarise)
 book.table(
-    plain_summary,
+    plain_summary.rename(book.number, level=1),
     "tab-variance-plain",
     f"Chen's eq. 3.4 and 3.6 over {4 * REPETITIONS:,} simulated cohorts of each size. "
     "The typical SE is the root of the mean estimated variance. TPR is at a "
@@ -321,21 +321,21 @@ book.glue("mc", 100 * np.sqrt(0.95 * 0.05 / REPETITIONS), 1)
 #
 # Weights and imputed outcomes come from fitted models, and we cannot nudge thousands of counts and refit each time.
 # Calculus does it for us. Following {cite:t}`newey1984`, Chen writes the fits and the estimate as one system of
-# equations, $\sum_i U_i(\theta) = 0$. With $a_i = V_i D_i + (1 - V_i)\rho_i$ as the imputed outcome, and $T_i = 1$
-# for a training person, each person contributes
+# equations, $\sum_i U_i(\theta) = 0$. With $d_i = V_i D_i + (1 - V_i)\rho_i$ as the imputed outcome, and $T_i = 1$
+# for a training person, each person's $U_i(\theta)$, with the subscripts left off, is
 #
 # $$
-# U_i(\theta) = \begin{pmatrix}
-# (1 - T_i)\,[w_i (r_i - a_i) - \mu_1] \\
-# (1 - T_i)\,[w_i - \mu_2] \\
-# (1 - T_i)\,[w_i a_i \mathbf 1(r_i \ge t) - \mu_3] \\
-# (1 - T_i)\,[w_i a_i - \mu_4] \\
-# x_i\,[T_i - w_i / (1 + w_i)] \\
-# (1 - T_i)\, x_i V_i\, [D_i - \rho_i]
+# \begin{pmatrix}
+# (1 - T)\,[w (r - d) - \mu_1] \\
+# (1 - T)\,[w - \mu_2] \\
+# (1 - T)\,[w d\, \mathbf 1(r \ge t) - \mu_3] \\
+# (1 - T)\,[w d - \mu_4] \\
+# x\,[T - w / (1 + w)] \\
+# (1 - T)\, x V\, [D - \rho]
 # \end{pmatrix},
 # $$ (eq-variance-stack)
 #
-# where $x_i$ includes a 1 for the intercept, $w_i = \exp(x_i'\beta)$, $\operatorname{logit} \rho_i = x_i'\gamma$ and
+# where $x$ includes a 1 for the intercept, $w = \exp(x'\beta)$, $\operatorname{logit} \rho = x'\gamma$ and
 # $\theta = (\mu, \beta, \gamma)$. The first four rows are [her eq. 3.10 to 3.13](#ledger-eq-3-10-3-13), with $\mu$
 # for her $\pi$, and give $\text{CIL} = \mu_1/\mu_2$ and $\text{TPR} = \mu_3/\mu_4$. The last two are the scores of
 # the logistic models ([her eq. 3.15](#ledger-eq-3-14-3-15)) for membership and for disease.
@@ -352,8 +352,8 @@ T, X = np.repeat([0, 1], [400, 600]), np.array([np.ones(1000), x])
 
 def equations(theta):
     w, rho = np.exp(theta[4:6] @ X), expit(theta[6:] @ X)
-    a = V * D + (1 - V) * rho
-    means = w * np.array([r - a, np.ones(1000), a * (r >= 0.25), a]) - theta[:4, None]
+    d = V * D + (1 - V) * rho
+    means = w * np.array([r - d, np.ones(1000), d * (r >= 0.25), d]) - theta[:4, None]
     scores = X * (T - w / (1 + w)), (1 - T) * X * V * (D - rho)
     return np.vstack([(1 - T) * means, *scores])
 
@@ -362,9 +362,10 @@ def equations(theta):
 # With counts, the system is $\sum_i c_i U_i(\theta) = 0$. Differentiate it with respect to $c_i$, and solve:
 #
 # $$
-# \frac{\partial \theta}{\partial c_i} = -A^{-1} U_i, \qquad A = \sum_j \frac{\partial U_j}{\partial \theta}.
+# \frac{\partial \theta}{\partial c_i} = -A^{-1} U_i,
 # $$ (eq-variance-sandwich)
 #
+# where $A = \sum_j \partial U_j / \partial \theta$.
 # These are the influences on $\theta$. The sum of their squares is $A^{-1} (\sum_i U_i U_i') A^{-\top}$, the
 # **sandwich** of [her eq. 3.23](#ledger-eq-3-18-3-23). One more step of the chain rule, the delta method, carries them
 # to the two ratios.
@@ -425,11 +426,11 @@ np.testing.assert_allclose(both[["estimate", "se"]].T, [ratios(theta), stacked],
 # (sec-variance-compared)=
 # ## Three standard errors against the truth
 #
-# There are two other ways to a standard error. For a weighted mean $\theta$ of values $g_i$, Chen offers the
+# There are two other ways to a standard error. For a weighted mean $\bar g$ of values $g_i$, Chen offers the
 # approximation of {cite:t}`gatz1995`, [her eq. 3.24](#ledger-eq-3-24):
 #
 # $$
-# \widehat{\operatorname{var}} = \frac{N_0}{N_0 - 1} \cdot \frac{\sum_i w_i^2 (g_i - \theta)^2}{(\sum_i w_i)^2}.
+# \widehat{\operatorname{var}} = \frac{N_0}{N_0 - 1} \cdot \frac{\sum_i w_i^2 (g_i - \bar g)^2}{(\sum_i w_i)^2}.
 # $$ (eq-variance-gatz)
 #
 # She derives it from a Taylor expansion of a ratio ([her eq. 3.25](#ledger-eq-3-25)), but we have met it already. It
@@ -439,8 +440,8 @@ np.testing.assert_allclose(both[["estimate", "se"]].T, [ratios(theta), stacked],
 
 # %%
 def gatz_smith(g, w):
-    n, theta = len(g), np.average(g, weights=w)
-    return np.sqrt(n / (n - 1) * np.sum(w**2 * (g - theta) ** 2)) / w.sum()
+    n, mean = len(g), np.average(g, weights=w)
+    return np.sqrt(n / (n - 1) * np.sum(w**2 * (g - mean) ** 2)) / w.sum()
 
 
 print(f"Gatz–Smith, for the twelve men: {gatz_smith(error, weight):.4f}")
@@ -504,40 +505,29 @@ def experiment(n0, n1, metrics, mean=-0.5, sd=1, degree=1, resample=True, times=
     return pd.DataFrame(rows, columns=columns)
 
 
-def side_by_side(runs, design, label, caption):
-    """A table of the true SD, and of each method's typical SE and coverage."""
-    found = (
-        runs.groupby(["metric", design, "method"])[SCORED].apply(summarise).unstack()
-    )
-    methods = [x for x in (KNOWN, STACKED, BOOTSTRAP) if x in found.se]
-    shown = {("", "True SD"): found.sd[STACKED]}
-    shown |= {("Typical SE", x): found.se[x] for x in methods}
-    shown |= {("Coverage", x): found.coverage[x] for x in methods}
-    order = list(dict.fromkeys(zip(runs.metric, runs[design], strict=True)))
-    shown = pd.DataFrame(shown).loc[order].loc[runs.metric.unique()]
-    shown = shown.rename(NAMES, level=0).rename(book.number, level=1)
-    digits = {name: ".1%" if name[0] == "Coverage" else 3 for name in shown}
-    book.table(shown.rename_axis(["Metric", design]), label, caption, digits=digits)
-    return found
-
-
 by_size = pd.concat(
     experiment(n, n, ["cil", "oe", "auc"]).assign(People=n) for n in (100, 400, 1600)
 )
-sizes = side_by_side(
-    by_size,
-    "People",
+sizes = by_size.groupby(["metric", "People", "method"])[SCORED].apply(summarise)
+shown = sizes.se.map("{:.3f}".format) + sizes.coverage.map(" ({:.1%})".format)
+shown = shown.unstack()[[KNOWN, STACKED, BOOTSTRAP]]
+shown.insert(0, "True SD", sizes.sd.unstack()[STACKED])
+shown = shown.loc[["cil", "oe", "auc"]].rename(NAMES, level=0)
+book.table(
+    shown.rename(book.number, level=1).rename_axis(["Metric", "People"]),
     "tab-variance-sizes",
-    "Selection-weighted estimates, with this many people in each cohort. “Stacked” is "
+    "Each method's typical standard error, and in brackets its coverage, for "
+    "selection-weighted estimates with this many people in each cohort. “Stacked” is "
     f"riskval's analytic interval, and the bootstrap has {RESAMPLES} resamples. The "
     "Gatz–Smith formula is for a mean, so we apply it to CIL alone.",
+    digits=3,
 )
 
 # %% tags=["remove-cell"]
 cases = np.trapezoid(norm.pdf(grid, -0.5) * risk_of(grid) / 2, grid)
 book.glue("small_cases", 100 * cases, 0)
 for name, rows in ("small", [100]), ("large", [400, 1600]):
-    coverage = sizes.coverage.loc[:, rows, :].stack()
+    coverage = sizes.coverage.loc[:, rows, :]
     book.glue(f"{name}_low", coverage.min(), ".0%")
     book.glue(f"{name}_high", coverage.max(), ".0%")
 
@@ -589,10 +579,10 @@ book.figure(
 # covariates $x$. If the weight model is flexible, equation {eq}`eq-variance-estimated` says that the formula is off by
 #
 # $$
-# \underbrace{\frac{E_0[w^2 (m - \theta)^2]}{N_0}}_{\text{counted, but not there}}
-# \;-\; \underbrace{\frac{\operatorname{var}_1(m)}{N_1}}_{\text{there, but not counted}} .
+# \frac{E_0[w^2 (m - \bar g)^2]}{N_0} - \frac{\operatorname{var}_1(m)}{N_1}.
 # $$ (eq-variance-cost)
 #
+# The first term is counted but not there, and the second is there but not counted.
 # With cohorts of equal size, the two terms partly cancel. And both are small beside the noise of a binary outcome.
 # So we vary the training cohort's size, and add a mean that has no such noise: the mean predicted risk,
 # [`predicted`](#riskval.metrics.predicted), which is the E of O/E.
@@ -663,8 +653,8 @@ book.glue("cost_high", cost.coverage[:, STACKED].max(), ".0%")
 # w(x) = \sigma \exp\left[\frac{x^2}{2} \left(\frac{1}{\sigma^2} - 1\right)\right].
 # $$ (eq-variance-heavy)
 #
-# Its variance is finite only if $\sigma^2 > 1/2$, that is, $\sigma > 0.71$. Below that, the central limit theorem
-# no longer applies. We fit the *right* weight model, with $x$ and $x^2$, to 500 people in each cohort.
+# Its variance is finite only if $\sigma^2 > 1/2$, that is, $\sigma > 0.71$. Below that, the usual central limit
+# theorem no longer applies. We fit the *right* weight model, with $x$ and $x^2$, to 500 people in each cohort.
 
 # %% tags=["hide-input"]
 spreads = [1.0, 0.8, 0.6, 0.4]
@@ -782,7 +772,7 @@ print(f"Of the rest, on the logit scale: {covers.mean():.1%}")
 # %% [markdown]
 # ### Exercise: Imputed outcomes are estimates too
 #
-# In [the stacked example](#sec-variance-stacked), apply the Gatz–Smith formula to $g = r - a$, as if the imputed
+# In [the stacked example](#sec-variance-stacked), apply the Gatz–Smith formula to $g = r - d$, as if the imputed
 # outcomes had been observed. How far off is it, and why?
 
 # %% [markdown]

@@ -39,12 +39,12 @@ REPETITIONS, FEW, WORKERS = (12, 4, 1) if QUICK else (500, 40, 2)
 # ## Nine clinics, one disease
 #
 # Each person has three normal risk factors, $X$, $Z_1$ and $Z_2$. Disease comes at a constant hazard, and is detected
-# only if the person is verified:
+# only if the person is verified, which has the chance $\pi$:
 #
 # $$
 # \begin{aligned}
 # \text{hazard} &= \lambda_0 \cdot 2^{Z_1} \cdot 1.2^{Z_2}, \\
-# \operatorname{logit} P(V = 1) &= \eta_0 + \eta_1 X + \eta_2 Z_1.
+# \operatorname{logit} \pi &= \eta_0 + \eta_1 X + \eta_2 Z_1.
 # \end{aligned}
 # $$ (eq-study-model)
 #
@@ -247,9 +247,9 @@ book.glue("poor_s2", excess["none", "S2,V1"], ".0%")
 #
 # ### The full tables
 #
-# Each cell is a mean over the repetitions. In brackets is its Monte Carlo error, in units of the last digit, so
-# 0.924(4) is $0.924 \pm 0.004$. Multiply that error by {eval}`book.n.root` for the standard deviation of a single
-# study's estimate, which Chen prints and [the ledger](#ledger-table-4-3) compares.
+# Each cell is a mean over the repetitions. Its Monte Carlo error is the standard deviation of a single study's estimate,
+# divided by {eval}`book.n.root`, and the last two rows give the range of these errors in each column. Chen prints the
+# standard deviations themselves, and [the ledger](#ledger-table-4-3) sets ours beside them.
 
 
 # %% tags=["hide-input"]
@@ -259,13 +259,13 @@ def in_maths(weights):
 
 
 def full_table(risk_model, metric, label, title):
-    errors = 1000 * sd[risk_model, metric] / np.sqrt(REPETITIONS)
-    text = mean[risk_model, metric].map("{:.3f}".format)
-    text += np.ceil(errors).map("({:.0f})".format)
-    text = text.unstack().loc[study.weightings].rename(in_maths).rename_axis("Weights")
-    text.columns = text.columns.str.split(",", expand=True)
+    shown = mean[risk_model, metric].unstack().loc[study.weightings].rename(in_maths)
+    errors = np.ceil(1000 * cells.sem()[risk_model, metric].unstack()) / 1000
+    shown.loc["Error from"], shown.loc["Error to"] = errors.min(), errors.max()
+    shown.columns = shown.columns.str.split(",", expand=True)
     caption = f"{title} The truth is {truth[metric][risk_model]:.3f}."
-    book.table(text, label, caption + " Monte Carlo errors are rounded up.")
+    caption += " The Monte Carlo errors at the foot are rounded up."
+    book.table(shown.rename_axis("Weights"), label, caption, digits=3)
 
 
 first, second = (
@@ -289,6 +289,10 @@ full_table("x", "auc", "tab-study-auc", f"Mean AUC of $R(X)$, as in {first}.")
 #
 # So a weight model needs every factor that bears on the outcome and differs between the cohorts, *whether or not the
 # risk model uses it*.
+#
+# One kind of error is not in those rows. All repetitions fit their weights to the same training cohort, so its chance
+# features do not average out. That is why the AUCs with a verification weight sit a little below the truth even in
+# S1,V1. The gap goes when we [draw a new training cohort each time](#sec-study-coverage).
 #
 # The richer risk model tells the same story. It knows about $Z_1$, so the shift in S2 raises its unweighted O/E by only
 # {eval}`book.n.rich_s2`, against {eval}`book.n.poor_s2` for $R(X)$. But it has no defence against another practice.
@@ -335,6 +339,7 @@ for ax, limit in (left, 0.06), (right, 0.02):
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set_ymargin(0.15)
 left.set(xlabel="Published O/E", ylabel="Ours, relative to it")
+left.set_yticks([-0.06, -0.03, 0, 0.03, 0.06])
 left.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 right.set(xlabel="Published AUC", ylabel="Ours minus it")
 book.figure(
@@ -473,7 +478,8 @@ book.glue("unseen", np.mean(expected_people < np.log(2)), ".1%")
 # This is the **small-sample bias** that remains in the tables. For O/E, the rare overshoots pull the mean back, to
 # {eval}`book.n.hard_mean` ± {eval}`book.n.hard_error`, but make it a poor guide to any one study. The AUC cannot
 # overshoot beyond 1, so its mean stays low, at {eval}`book.n.hard_auc` ± {eval}`book.n.hard_auc_error` against
-# {eval}`book.n.true_auc`. The bias vanishes as the cohort grows, but
+# {eval}`book.n.true_auc`. Only a part of that gap is due to the one training cohort, since
+# [most of it remains](#tab-study-censoring) with new ones. The bias vanishes as the cohort grows, but
 # [very slowly](#ch-standard-errors-exercise-4).
 #
 # (sec-study-coverage)=
@@ -514,9 +520,10 @@ shown.loc["Without censoring"] = [
 book.table(
     shown,
     "tab-study-censoring",
-    "Means of $R(X)$ under $w_2 v_2$, with their Monte Carlo errors, by the thesis's "
-    "truncation and by the default censoring weights (IPCW). The last row is the "
-    "training population's value had nobody dropped out.",
+    "Means of $R(X)$ under $w_2 v_2$, by the thesis's truncation (one training cohort) "
+    "and by the default censoring weights (IPCW; a new one each time). In brackets is "
+    "the Monte Carlo error in thousandths, rounded up. The last row is the training "
+    "population's value had nobody dropped out.",
 )
 
 # %% tags=["remove-cell"]
@@ -583,7 +590,7 @@ book.figure(
 
 # %%
 sicker = replace(SCENARIOS["S2,V2"], disease_free=0.98**2)
-mine = replace(study, scenarios={"Sicker": sicker}, risk_models=["x"], repetitions=FEW)
+mine = Study({"Sicker": sicker}, risk_models=["x"], repetitions=FEW)
 found = mine.run().query("metric == 'oe'").groupby("weights").estimate.mean()
 print(f"As observed: {found['none'] / truth.oe['x']:.2f} times the truth")
 print(f"Weighted:    {found['w2v2'] / truth.oe['x']:.2f} times the truth")
@@ -620,15 +627,13 @@ print(f"Ratio predicted: {1.2**left_over:.3f}, simulated: {simulated:.3f}")
 # **Solution.** Each method is compared with its own value in the training population.
 
 # %%
-leaky = replace(mine, scenarios={"Leaky": Scenario(retained=0.5)}, weight_models={})
-for method, true in (
-    (riskval.Truncate(), truth.auc["x"]),
-    (riskval.IPCW(), uncensored.auc),
-):
-    found = replace(leaky, censoring=method).run().query("metric == 'auc'").estimate
-    print(
-        f"{type(method).__name__:9}{found.mean():.3f}, against {true:.3f} in training"
-    )
+leaky = {"Leaky": Scenario(retained=0.5)}
+for method in riskval.Truncate(), riskval.IPCW():
+    mine = Study(leaky, risk_models=["x"], weight_models={}, censoring=method)
+    found = replace(mine, repetitions=FEW).run()
+    aucs = found.query("metric == 'auc'").estimate
+    print(f"{type(method).__name__}: {aucs.mean():.3f} ± {aucs.sem():.3f}")
+print(f"In training: {truth.auc['x']:.3f} and {uncensored.auc:.3f}")
 
 # %% [markdown]
 # Under truncation, the clinic that loses more patients seems to have the better model. The inflation cancels only when
@@ -645,7 +650,8 @@ for method, true in (
 
 # %%
 for scenario in "S1,V2", "S3,V3":
-    print(f"{scenario}: {(sd['x', 'oe', 'w2v2', scenario] / 0.001) ** 2:,.0f}")
+    spread = sd["x", "oe", "w2v2", scenario]
+    print(f"{scenario}: {(spread / 0.001) ** 2:,.0f}")
 
 # %% [markdown]
 # Only the first. The SD in S3,V3 rests on a few wild repetitions, and a longer run would probably find wilder ones.
