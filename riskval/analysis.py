@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from riskval.chain import Values, clip, plain, take
 from riskval.inference.estimates import Key
 from riskval.metrics import Masses, Metric
 
-ADJUSTMENTS = ("none", "selection", "verification", "both")
+ADJUSTMENTS: tuple[str, ...] = ("none", "selection", "verification", "both")
+
+Cell = tuple[str, str, str]
+"""A model, a group and an adjustment."""
 
 
 @dataclass
@@ -27,7 +30,8 @@ class _State:
     mass: Values
     censoring: Values
     cases: dict[str, np.ndarray]
-    corrections: dict[str, Correction] = field(default_factory=dict)
+    correction: Correction | None = None
+    disease: dict[tuple[str, Hashable], Values] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,9 +63,9 @@ class Analysis:
     selection: Callable[[Values, Values], Values] | None = None
     cap: float | None = None
     correctors: dict[str, Corrector] = field(default_factory=dict)
-    whole: dict[tuple[str, str, str], Masses] = field(default_factory=dict)
+    whole: dict[Cell, Masses] = field(default_factory=dict)
     weights: dict[str, np.ndarray] = field(default_factory=dict)
-    _memos: dict[tuple[str, str, str], dict] = field(default_factory=lambda: defaultdict(dict))
+    _memos: dict[Cell, dict] = field(default_factory=lambda: defaultdict(dict))
     _limit: float = np.inf
 
     def __call__(self, counts: Sequence[Values]) -> Iterator[dict[Key, Values]]:
@@ -94,34 +98,50 @@ class Analysis:
         return _State(sample, mass, *_follow(sample.everyone, mass))
 
     def _correct(self, state: _State, corrector: Corrector, states: dict[str, _State]) -> None:
-        correction = corrector(
-            defaultdict(lambda: None, {role: x.mass for role, x in states.items()}),
-            defaultdict(lambda: None, {role: x.censoring for role, x in states.items()}),
-        )
-        for model, case in state.cases.items():
-            state.corrections[model] = correction
-            if model in corrector.imputers:
-                mass = state.mass if state.censoring is None else state.mass * state.censoring
-                state.corrections[model] = replace(correction, disease=corrector.imputers[model](mass, case))
+        masses = {role: x.mass for role, x in states.items()}
+        state.correction = corrector(masses, {role: x.censoring for role, x in states.items()})
+        for (model, by), imputer in corrector.imputers.items():
+            mass = state.mass if state.censoring is None else state.mass * state.censoring
+            state.disease[model, by] = imputer(mass, state.cases[model])
 
-    def _masses(self, state: _State, name: str, weighted: Values) -> Iterator[tuple[tuple[str, str, str], Masses]]:
+    def _masses(self, state: _State, name: str, weighted: Values) -> Iterator[tuple[Cell, Masses]]:
         group = state.sample.groups[name]
         mass, verified = take(state.mass, group.rows), take(state.sample.verified, group.rows)
         censoring, cases = (state.censoring, state.cases) if group.rows is None else _follow(group, mass)
         weights = [mass] if weighted is None else [mass, take(weighted, group.rows)]
+        if weighted is not None and group.rows is not None and self.weightless[group.rows].all():
+            weights[1] = mass + np.nan
         for model, ranking in group.rankings.items():
-            fixes = [None, state.corrections[model].take(group.rows)] if state.corrections else [None]
-            labels: Any = np.reshape(ADJUSTMENTS, (2, 2)).tolist()
+            fixes: list[Correction | None] = [None]
+            if state.correction:
+                fixes.append(replace(state.correction, disease=state.disease.get((model, group.by))).take(group.rows))
+            names = [ADJUSTMENTS[:2], ADJUSTMENTS[2:]]
             if state.sample is not self.samples["validation"]:
-                fixes, labels = fixes[-1:], [["training"]]
-            for fix, row in zip(fixes, labels, strict=False):
+                fixes, names = fixes[-1:], [("training",)]
+            for fix, row in zip(fixes, names, strict=False):
                 share = shares(self.target, cases[model], verified, fix)
                 for weight, adjustment in zip(weights, row, strict=False):
                     cell = model, name, adjustment
                     yield cell, share.masses(ranking, weight, censoring, self._memos[cell])
 
+    @cached_property
+    def fewest_outcomes(self) -> dict[Cell, int]:
+        """The number of cases or of controls behind each estimate, whichever is smaller."""
+        fewest = {}
+        for role, sample in self.samples.items():
+            for name, group in sample.groups.items() if sample.columns.outcome is not None else ():
+                case = group.outcomes.cause == 1
+                seen = self.target == "detected" or take(sample.verified, group.rows) > 0
+                fewest[role == "training", name] = min(case.sum(), (~case & seen & ~group.outcomes.censored).sum())
+        return {cell: int(fewest[cell[2] == "training", cell[1]]) for cell in self.whole} if fewest else {}
+
+    @cached_property
+    def weightless(self) -> np.ndarray:
+        """The validation rows whose selection weight is 0 but for rounding, as training has nobody like them."""
+        return self.weights.get("selection", np.ones(0)) < 1e-8
+
     def _keep_weights(self, state: _State, selection: Values) -> None:
-        fix = next(iter(state.corrections.values()), Correction())
+        fix = state.correction or Correction()
         inverse = None if fix.inverse is None else plain(fix.inverse) * state.sample.verified
         found = {
             "sampling": state.sample.sampling,

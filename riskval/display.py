@@ -19,6 +19,9 @@ from riskval.palette import LABELS
 if TYPE_CHECKING:
     from riskval.result import Result
 
+WIDTH = 88
+"""Of a line of text, which fits a terminal and the book's page."""
+
 
 def rounded(found: Interval) -> str:
     """Such as "0.883 (0.793 to 0.983)", with more decimals where the interval is narrow."""
@@ -74,7 +77,7 @@ def tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def text(result: Result, notes: bool = True) -> str:
     """The summary for a terminal."""
-    blocks = ["\n".join(textwrap.fill(line, 100) for line in [*result.left_out, heading(result)])]
+    blocks = ["\n".join(textwrap.fill(line, WIDTH) for line in [*result.left_out, heading(result)])]
     for title, table in tables(result):
         lines = [title]
         for metric, row in table.iterrows():
@@ -84,7 +87,7 @@ def text(result: Result, notes: bool = True) -> str:
                 lines += [f"  {metric}", *(f"    {name:<27}{value}" for name, value in row.items())]
         blocks.append("\n".join(lines))
     if notes and (rest := result.notes[len(result.left_out) :]):
-        blocks.append("\n".join(textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in rest))
+        blocks.append("\n".join(textwrap.fill(f"Note: {note}", WIDTH, subsequent_indent="  ") for note in rest))
     return "\n\n".join(blocks)
 
 
@@ -120,7 +123,7 @@ def sections_text(sections: Iterable[Section]) -> str:
     """Sections for a terminal."""
     blocks = []
     for title, lines, table in sections:
-        parts = [title] * bool(title) + [textwrap.fill(line, 100) for line in lines]
+        parts = [title] * bool(title) + [textwrap.fill(line, WIDTH) for line in lines]
         blocks.append("\n".join(parts if table is None else [*parts, table.to_string()]))
     return "\n\n".join(blocks)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from riskval.adjust.censoring import IPCW, Truncate, Unknown
 from riskval.adjust.practice import LogisticPractice
+from riskval.analysis import Cell
 from riskval.inference.bootstrap import MOST_FAILED, Resampled
 from riskval.inference.estimates import Estimates, Key, on_edge, out_of_range
 from riskval.inputs.cohort import MissingValues, listed
@@ -30,6 +31,14 @@ def left_out(plan: Plan, dropped: Sequence[MissingValues]) -> Iterator[str]:
             )
         else:
             yield f"Overlap is ignored: no weight can stand for {who}, as the validation cohort has nobody with {gaps}."
+    for cohort, count in plan.unweighted.items():
+        if count:
+            yield f"Left out {count:,} of the rows of the {cohort}, whose sampling weight is 0."
+    if count := plan.analysis.weightless.sum():
+        yield (
+            f"The case-mix adjustment gives no weight to {count:,} of the people in the validation cohort, because "
+            "the training cohort has nobody like them."
+        )
     for error in dropped:
         rows = "1 row" if len(error.rows) == 1 else f"{len(error.rows):,} rows"
         yield f"Dropped {rows} of the {error.cohort} in which {error.column!r} is missing."
@@ -65,6 +74,15 @@ def on_methods(plan: Plan) -> Iterator[str]:
             yield f"The training cohort has no column {listed(lacking)}, and so no values for those subgroups."
         if np.ndim(settings.weights):
             yield "The sampling weights are those of the validation cohort; the training cohort is unweighted."
+    yield from _on_few_outcomes(analysis.fewest_outcomes)
+    cells = [(next(iter(settings.risks)), EVERYONE, name) for name in ("verification", "none")]
+    if analysis.target == "detected" and cells[0] in analysis.whole:
+        corrected, observed = (analysis.whole[cell].known.sum() for cell in cells)
+        if not 0.9 < corrected / observed < 1.1:
+            yield (
+                f"The verification weights average {corrected / observed:.2f}, where right ones average about 1. The "
+                "model may be wrong, or this cohort may lack people who were treated as in the training cohort."
+            )
     for corrector in analysis.correctors.values():
         if corrector.lost > 1e-4:
             yield (
@@ -84,6 +102,13 @@ def on_methods(plan: Plan) -> Iterator[str]:
                     f"{certain:,} risks of {model!r} in the {sample.cohort.name} are exactly 0 or 1. They have no "
                     "logit, so the calibration intercept and slope leave them out; the other metrics keep them."
                 )
+
+
+def _on_few_outcomes(fewest: dict[Cell, int]) -> Iterator[str]:
+    for low, high, result in (0, 2, "there are no intervals"), (2, 10, "the intervals may be too narrow"):
+        if places := dict.fromkeys(_place(*cell[1:]) for cell, count in fewest.items() if low <= count < high):
+            more = f", and {len(places) - 6} more groups" if len(places) > 6 else ""
+            yield f"With fewer than {high} cases or controls, {result} in {', '.join(list(places)[:6])}{more}."
 
 
 def _corrects_censoring_twice(plan: Plan) -> bool:
@@ -130,8 +155,11 @@ def on_estimates(estimates: Estimates) -> Iterator[str]:
 def _where(keys: Iterable[Key]) -> str:
     by_group: dict[str, dict[str, None]] = {}
     for key in keys:
-        cohort = "the training cohort" if key.adjustment == "training" else "the validation cohort"
-        place = cohort if key.group == EVERYONE else f"{key.group} of {cohort}"
-        by_group.setdefault(place, {})[key.metric.label] = None
+        by_group.setdefault(_place(key.group, key.adjustment), {})[key.metric.label] = None
     parts = [f"{', '.join(metrics)} in {place}" for place, metrics in by_group.items()]
     return "; ".join(parts[:6]) + (f"; and in {len(parts) - 6} more groups" if len(parts) > 6 else "")
+
+
+def _place(group: str, adjustment: str) -> str:
+    cohort = "the training cohort" if adjustment == "training" else "the validation cohort"
+    return cohort if group == EVERYONE else f"{group} of {cohort}"

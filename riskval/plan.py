@@ -1,64 +1,30 @@
-"""What the caller asked for, and the analysis that it comes to on their data."""
+"""The analysis that the caller's settings come to, on their data."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskval.adjust.censoring import IPCW, FollowUp, Kernel
-from riskval.adjust.correction import Corrector, Terms, needs_training
+from riskval.adjust.correction import Corrector, needs_training
+from riskval.adjust.imputation import Terms
 from riskval.adjust.overlap import Gap, find_gaps
 from riskval.adjust.sample import Columns, Sample, sampling_weights
 from riskval.adjust.selection import MembershipWeights, Selection
-from riskval.adjust.summary import STAND_INS, BalancingWeights, Summary
-from riskval.adjust.verification import Known, PerVisit, TimeToVerification, Verification
+from riskval.adjust.summary import STAND_INS, BalancingWeights
+from riskval.adjust.verification import Known, Verification
 from riskval.analysis import Analysis
 from riskval.errors import InputError
 from riskval.inputs.cohort import Cohort, listed
 from riskval.inputs.formulas import Formula
 from riskval.inputs.outcomes import refuse_different_codings
 from riskval.inputs.risks import is_computed
-from riskval.metrics import Metric
 from riskval.models.logistic import Logistic
 from riskval.models.stepwise import Stepwise, design_of
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of a call, in their full forms."""
-
-    risks: dict[str, Any]
-    metrics: Sequence[Metric]
-    outcome: Hashable = None
-    event: Any = None
-    out_of_fold: dict[str, Any] = field(default_factory=dict)
-    summary: Summary | None = None
-    selection: Selection | None = None
-    verification: Verification | None = None
-    follow_up: FollowUp | None = None
-    weights: Any = None
-    by: Sequence[Hashable] = ()
-    prevalence: float | None = None
-
-    @property
-    def needs_bootstrap(self) -> bool:
-        """Whether some step has no influence function here."""
-        method = self.follow_up.censoring if self.follow_up else None
-        models: list[Any] = [self.selection.model] if self.selection else []
-        if self.verification:
-            models += [
-                self.verification.disease,
-                *map(self.verification.model_of, ("training", "validation")),
-            ]
-        return (
-            isinstance(method, Kernel)
-            or (isinstance(method, IPCW) and method.model is not None)
-            or any(isinstance(model, Stepwise | TimeToVerification | PerVisit) for model in models)
-        )
+from riskval.settings import Settings
 
 
 class Plan:
@@ -68,6 +34,8 @@ class Plan:
     ----------
     cohorts
         The ``"validation"`` and the ``"training"`` rows, before any cut for overlap.
+    unweighted
+        By cohort, the number of rows left out because their sampling weight is 0.
     gaps, outside
         The gaps in overlap, and which training rows are in one.
     terms
@@ -77,12 +45,19 @@ class Plan:
     """
 
     def __init__(self, settings: Settings, cohorts: dict[str, Cohort]) -> None:
-        self.settings, self.cohorts = settings, cohorts
+        self.settings, verification = settings, settings.verification
+        weights = None if settings.weights is None else cohorts["validation"].attach("weights", settings.weights)
+        self.cohorts = cohorts = dict(cohorts)
+        self.unweighted: dict[str, int] = {}
+        for role, cohort in cohorts.items():
+            if weights is not None and (role == "validation" or np.ndim(settings.weights) == 0):
+                if role == "training":
+                    _require(cohort, weights, "If it needs no weights, give it a column of 1s.")
+                cohorts[role] = cohort.take(sampling_weights(cohort, weights) > 0)
+                self.unweighted[cohort.name] = len(cohort) - len(cohorts[role])
         self.gaps: list[Gap] = []
         self.outside = np.zeros(len(cohorts.get("training", ())), bool)
-        self.no_reference = ""
-        validation, verification = cohorts["validation"], settings.verification
-        weights = None if settings.weights is None else validation.attach("weights", settings.weights)
+        self.no_reference, validation = "", cohorts["validation"]
         columns = Columns(
             settings.risks,
             settings.outcome,
@@ -127,22 +102,20 @@ class Plan:
             weights=settings.weights if np.ndim(settings.weights) == 0 else None,
             by=[column for column in columns.by if column in training],
         )
+        if not columns.risks and not (settings.verification and needs_training(settings.verification)):
+            return Columns({}, weights=columns.weights)
+        if columns.verified:
+            _require(training, columns.verified, "If everyone in it was verified, give it a column of 1s.")
         if columns.risks:
             return columns
-        if not (settings.verification and needs_training(settings.verification)):
-            return Columns({}, weights=columns.weights)
-        # Its verification model needs to know who was censored, and nothing else of the outcome.
+        for column in (columns.outcome, follow_up.time) if follow_up else ():
+            _require(training, column, "Its verification model needs that column, to know who was censored.")
         return replace(columns, outcome=columns.outcome if follow_up else None, by=())
 
     def _common_part(self, columns: Columns) -> Cohort:
         selection, (validation, training) = self.settings.selection, self.cohorts.values()
         if selection is None:
             return training
-        if self.settings.outcome in self.selection_formula.variables:
-            raise InputError(
-                f"The selection model holds the outcome {self.settings.outcome!r}, which would hide the very "
-                "differences that validation looks for. Use baseline variables only."
-            )
         values = self.selection_formula.values(validation, training)
         weight = np.ones(len(training)) if columns.weights is None else sampling_weights(training, columns.weights)
         self.gaps = find_gaps(values, len(validation), weight)
@@ -207,6 +180,13 @@ class Plan:
         for corrector in self.analysis.correctors.values():
             models |= corrector.models()
         return models
+
+
+def _require(cohort: Cohort, column: Hashable, remedy: str) -> None:
+    try:
+        cohort.column(column)
+    except InputError as error:
+        raise InputError(f"{error} {remedy}") from None
 
 
 def cohorts_of(**frames: pd.DataFrame | None) -> dict[str, Cohort]:

@@ -11,8 +11,9 @@ import pandas as pd
 from riskval.errors import InputError
 from riskval.inference.bootstrap import Bootstrap
 from riskval.inputs.risks import named_risks
-from riskval.plan import Settings, cohorts_of
+from riskval.plan import cohorts_of
 from riskval.result import Result
+from riskval.settings import Settings
 from riskval.validation import by_columns, parse_metrics, run, several
 
 

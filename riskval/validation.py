@@ -23,8 +23,9 @@ from riskval.inputs.formulas import Formula
 from riskval.inputs.risks import named_risks
 from riskval.metrics import AT_THRESHOLD, DEFAULT, Metric
 from riskval.models.stepwise import Stepwise
-from riskval.plan import Plan, Settings, cohorts_of
+from riskval.plan import Plan, cohorts_of
 from riskval.result import Result
+from riskval.settings import Settings
 
 
 def validate(
@@ -158,6 +159,7 @@ def run(
         estimates = Analytic(plan.analysis, level)
     else:
         estimates = Resampled(plan.analysis, level, Bootstrap() if ci == "auto" else ci)
+    estimates.withheld = {cell for cell, fewest in plan.analysis.fewest_outcomes.items() if fewest < 2}
     return Result(plan, estimates, dropped)
 
 
@@ -187,7 +189,7 @@ def _out_of_fold(given: Any, risks: dict[str, Any], has_training: bool) -> dict[
     if not has_training:
         raise InputError("out_of_fold= gives the training cohort's risks, so it needs training= as a data frame.")
     named = named_risks(given)
-    if not isinstance(given, dict) and len(named) == len(risks):
+    if not isinstance(given, dict) and len(named) == len(risks) and set(named) != set(risks):
         named = dict(zip(risks, named.values(), strict=True))
     if not set(named) <= set(risks):
         raise InputError(f"Give out_of_fold= as a dict by model. The models are {listed(risks)}.")

@@ -338,7 +338,7 @@ def test_csv_keeps_labels_as_text_and_numbers_as_numbers(run, folder):
 def test_json_has_null_for_what_is_empty(run):
     found = json.loads(run(f"{BINARY} --by disease --format json").out, parse_constant=pytest.fail)
     assert [row["estimate"] for row in found["estimates"] if row["metric"] == "auc"][1:] == [None, None]
-    assert "Undefined" in found["notes"][0] and found["verdict"] is None
+    assert "Undefined" in " ".join(found["notes"]) and found["verdict"] is None
 
 
 def test_help_imports_nothing_heavy():

@@ -173,3 +173,102 @@ def test_a_result_can_be_pickled():
 def test_risks_that_differ_only_by_rounding_tie():
     people = pd.DataFrame({"risk": [0.3, 0.1 + 0.2, 1e-20, 2e-20], "cancer": [0, 1, 0, 1]})
     assert riskval.validate(people, risk="risk", outcome="cancer").get("auc").estimate == pytest.approx(2.5 / 4)
+
+
+def test_a_threshold_from_arange_still_equals_the_risk():
+    people = pd.DataFrame({"risk": [0.3, 0.3, 0.1, 0.1], "cancer": [1, 1, 0, 0]})
+    result = riskval.validate(people, risk="risk", outcome="cancer", thresholds=np.arange(0.1, 0.35, 0.1))
+    assert result.get("tpr@0.3").estimate == 1
+
+
+def test_rows_of_weight_zero_are_as_if_absent():
+    """In particular, they do not count as overlap."""
+    validation, training = pair()
+    validation["sampling"] *= validation.g == 0
+    call = {"training": training, "risk": "risk", "outcome": "disease", "selection": "x + g", "weights": "sampling"}
+    result, absent = (riskval.validate(people, **call) for people in (validation, validation.query("g == 0")))
+    pd.testing.assert_frame_equal(result.table, absent.table)
+    assert f"Left out {validation.g.sum()} of the rows" in result.left_out[1]
+
+
+def test_a_subgroup_whose_last_event_comes_before_the_horizon_has_no_estimate():
+    people = pair()[0].query("g == 0 or time < 2").reset_index()
+    people.loc[people.query("g == 1").time.nsmallest(5).index, "status"] = 0
+    result = riskval.validate(people, risk="risk", by="g", **arguments("everyone known", riskval.IPCW()))
+    assert np.isnan(result.get("oe", group="g=1").estimate)
+    assert "Follow-up ends before the horizon in 'g=1'" in " ".join(result.notes)
+
+
+def test_imputation_knows_the_subgroup_and_leaves_the_whole_cohort_alone():
+    random = np.random.default_rng(3)
+    people = draw(30_000, random).assign(site=lambda x: x.id % 4 == 0)
+    people["disease"] = 1 * (random.logistic(size=len(people)) < people.x - 1 + 1.5 * people.site)
+    people["cancer"] = people.disease.where(people.verified == 1)
+    result, pooled = (riskval.validate(people, risk="risk", by=by, **arguments("imputed")) for by in ("site", ()))
+    found, site = result.get("oe", group="site=1"), people[people.site]
+    assert abs(found.estimate - site.disease.sum() / site.risk.sum()) < 3 * found.se
+    assert result.get("oe") == pooled.get("oe")
+
+
+@pytest.mark.parametrize(("cases", "note"), [(1, "there are no intervals"), (4, "the intervals may be too narrow")])
+def test_intervals_on_a_handful_of_cases(cases, note):
+    people = pd.DataFrame(
+        {"risk": np.linspace(0.01, 0.2, 100), "cancer": np.isin(np.arange(100), [80, 20, 60, 90][:cases])}
+    )
+    result = riskval.validate(people, risk="risk", outcome="cancer")
+    assert result.table.lower.isna().all() == (cases == 1)
+    assert note in " ".join(result.notes)
+
+
+def test_a_series_that_could_go_by_label_or_by_position_is_refused():
+    people = pair()[0].sample(frac=1, random_state=0)
+    with pytest.raises(riskval.InputError, match="to_numpy"):
+        riskval.validate(people, risk=pd.Series(people.risk.to_numpy()), outcome="disease")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"training": riskval.Summary(400, {"x": 0.0, "cancer": 0.2})},
+        {"verification": riskval.Verification("verified", "disease", disease=riskval.Stepwise("x + cancer"))},
+    ],
+)
+def test_the_outcome_cannot_adjust_itself(options):
+    with pytest.raises(riskval.InputError, match="The outcome 'cancer' is among"):
+        riskval.validate(pair()[0], risk="risk", outcome="cancer", **options)
+
+
+def test_people_unlike_anyone_in_training_are_counted_and_their_subgroup_is_empty():
+    validation, training = pair()
+    result = riskval.validate(
+        validation, training=training.query("g == 0"), risk="risk", outcome="disease", selection="x + g", by="g"
+    )
+    assert f"no weight to {validation.g.sum()} of the people" in result.left_out[0]
+    assert np.isnan(result.get("oe", "selection", group="g=1").estimate)
+
+
+def test_a_small_never_verified_stratum_does_not_blow_up_the_kernel_outcome():
+    validation, training = (people.assign(rare=people.id < 12) for people in pair(loss=0.2))
+    validation.loc[validation.rare, ["seen", "status"]] = 0
+    call = arguments("detected", riskval.Kernel(0.2)) | {
+        "verification": riskval.Verification("seen", "detected", "rare")
+    }
+    masses = riskval.validate(validation, training=training, risk="risk", ci=None, **call).masses()
+    assert (masses.case[validation.rare] == 0).all()
+
+
+def test_a_resample_that_loses_a_stratums_verified_people_fails():
+    people = pair()[0]
+    people.loc[people.query("g == 1").index[2:], ["verified", "cancer"]] = 0
+    people.loc[people.query("g == 1").index[:2], ["verified", "cancer"]] = 1
+    verification = riskval.Verification("verified", "disease", model="g")
+    result = riskval.validate(
+        people, risk="risk", outcome="cancer", verification=verification, metrics="oe", ci=riskval.Bootstrap(100)
+    )
+    sample = result.plan.analysis.samples["validation"]
+    both_lost = (
+        riskval.Bootstrap(100).counts([len(people)], range(100))[0] @ (sample.verified * sample.cohort.numbers("g"))
+        == 0
+    )
+    assert both_lost.any()
+    assert result.resamples.query("adjustment == 'verification'").estimate.isna().tolist() == both_lost.tolist()

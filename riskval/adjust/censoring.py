@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from riskval.chain import Tails, Values, running_product, take
 from riskval.errors import InputError
@@ -86,7 +87,9 @@ class FollowUp:
             raise InputError(f"The horizon is a positive time, not {self.horizon!r}.")
         if not isinstance(self.censoring, IPCW | Kernel | Truncate):
             raise InputError(f"censoring is IPCW(), Kernel(bandwidth) or Truncate(), not {self.censoring!r}.")
-        object.__setattr__(self, "competing", tuple(np.atleast_1d(np.array(self.competing, dtype=object))))
+        object.__setattr__(
+            self, "competing", tuple(self.competing if is_list_like(self.competing) else [self.competing])
+        )
         if self.competing and isinstance(self.censoring, Truncate):
             raise InputError("Truncation cannot handle competing events. Use IPCW() or Kernel(bandwidth).")
 
@@ -118,9 +121,8 @@ class Outcomes:
 
     @property
     def reaches_horizon(self) -> bool:
-        """Whether anyone outlasts the last censoring, to stand for those censored."""
-        censored = self.censored
-        return self.time is None or not censored.any() or self.time.max() > self.time[censored].max()
+        """Whether anyone is followed to the horizon, to stand for those censored."""
+        return self.time is None or not self.censored.any() or self.time.max() >= self.horizon
 
 
 class Observed:

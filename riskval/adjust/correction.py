@@ -8,24 +8,20 @@ from typing import Any
 import numpy as np
 
 from riskval.adjust.censoring import KernelOutcomes
-from riskval.adjust.practice import Practice, VisitPractice, Visits, practice_of, refuse_undetermined
+from riskval.adjust.imputation import Imputer, Terms
+from riskval.adjust.practice import Practice, VisitPractice, Visits, practice_of
 from riskval.adjust.sample import Sample
 from riskval.adjust.targets import Correction
 from riskval.adjust.verification import Known, PerVisit, Verification
 from riskval.chain import Values, exp, plain, take
 from riskval.errors import InputError
-from riskval.models.logistic import Logistic
 from riskval.models.newton import probabilities
-from riskval.models.stepwise import Stepwise, design_of
 
 CERTAIN = np.log(1e6)
 """Beyond these log odds, a stratum is always, or never, verified."""
 
 MOST_LOST = 0.05
 """The share of the people to be stood for that may lie in strata where nobody is verified."""
-
-Terms = tuple[np.ndarray, list[str]]
-"""Some columns of a design, and their names."""
 
 
 def practice_weights(training: Values, validation: Values, verified: np.ndarray | float) -> Correction:
@@ -77,8 +73,9 @@ class Corrector:
             elif model is not None:
                 self.practices[name] = practice_of(model, own, sample)
         self.imputers = {
-            name: Imputer(verification.disease, sample, ranking.logit, terms)
+            (name, by): Imputer(verification.disease, sample, ranking.logit, terms, by)
             for name, ranking in sample.everyone.rankings.items()
+            for by in (None, *sample.columns.by)
             if verification.disease is not None
         }
 
@@ -86,63 +83,46 @@ class Corrector:
         """What the verification models say, given the masses and the censoring weights of each cohort."""
         if not self.practices:
             return Correction()
-        log_odds = {name: fit(masses[name], censoring[name]) for name, fit in self.practices.items()}
-        own = log_odds[self.role]
-        if plain(masses[self.role]).ndim == 1:
+        log_odds = {name: fit(masses.get(name), censoring.get(name)) for name, fit in self.practices.items()}
+        own, mass = log_odds[self.role], plain(masses[self.role])
+        if mass.ndim == 1:
             self.chances = {name: probabilities(plain(x))[0] for name, x in log_odds.items()}
-            self._refuse_never_verified(plain(own) < -CERTAIN, plain(masses[self.role]))
+        never = plain(own) < -CERTAIN
+        if not self.imputers and never.any():
+            own = own + self._check_lost(never, mass, plain(log_odds.get("training")))
+        # Where nobody is verified, an imputed case must not be blown up by one over a chance of 0.
         if self.target == "disease":
-            return Correction(inverse=1 + exp(0 - own))
+            return Correction(inverse=(1 + exp(0 - own)) * ~never)
         correction = practice_weights(log_odds["training"], own, self.verified)
         if self.visits:
             return Correction(ratio=self.visits[self.role].product(correction.ratio))
         if isinstance(self.sample.everyone.censoring, KernelOutcomes):
-            return replace(correction, case_ratio=practice_weights(log_odds["training"], own, 1.0).ratio)
+            return replace(correction, case_ratio=practice_weights(log_odds["training"], own, 1.0).ratio * ~never)
         return correction
 
-    def _refuse_never_verified(self, never: np.ndarray, mass: np.ndarray) -> None:
-        if self.imputers or not never.any():
-            return
+    def _check_lost(self, never: np.ndarray, mass: np.ndarray, training: np.ndarray) -> np.ndarray:
+        """Refuse if too many people have nobody verified to stand for them. Such a resample gets NaN, the rest 0."""
         cohort = self.sample.cohort
         if self.visits:
-            cohort, mass = self.visits[self.role].cohort, mass[self.visits[self.role].person]
-        needed = mass if self.target == "disease" else mass * self.chances["training"]
-        self.lost = needed[never].sum() / needed.sum()
-        if self.lost > MOST_LOST:
+            cohort, mass = self.visits[self.role].cohort, take(mass, self.visits[self.role].person)
+        needed = mass if self.target == "disease" else mass * probabilities(training)[0]
+        lost = (needed * never).sum(axis=-1, keepdims=True) / needed.sum(axis=-1, keepdims=True)
+        if mass.ndim == 1:
+            self.lost = lost.item()
             remedy = (
                 f"They are {self.lost:.0%} of the people that the verified must stand for, and no weighting can "
                 "bridge that. Use a coarser verification model, leave those people out, or impute their outcomes "
                 'with target="disease" and a disease model.'
             )
-            cohort.refuse(never, self.sample.columns.verified, "has no chance of being yes, by its model,", remedy)
+            cause = "has no chance of being yes, by its model,"
+            cohort.refuse(never & (lost > MOST_LOST), self.sample.columns.verified, cause, remedy)
+        return np.where(lost > MOST_LOST, np.nan, 0.0)
 
     def models(self) -> dict[str, Any]:
         """The fitted models, by a name for each."""
         found = {f"verification, {name}": fit.model for name, fit in self.practices.items() if fit.model}
-        return found | {f"disease, {self.role}, for {name}": x.model for name, x in self.imputers.items()}
-
-
-class Imputer:
-    """ρ = P(D = 1 | x), fitted on the verified, with logit r and the selection terms added. Chen (2022), eq. 3.8."""
-
-    def __init__(self, model: str | Stepwise, sample: Sample, logit_risk: np.ndarray, terms: Terms) -> None:
-        self.cohort, design = sample.cohort, design_of(model, sample.cohort)
-        self.verified = np.flatnonzero(sample.verified)
-        # Risks of 0 and 1 take the logit of the nearest other risk.
-        finite = logit_risk[np.isfinite(logit_risk)]
-        limits = (finite.min(), finite.max()) if len(np.unique(finite)) > 1 else (-30, 30)
-        matrix = np.column_stack([design.matrix, np.clip(logit_risk, *limits), terms[0]])
-        search = (design.terms, model.direction) if isinstance(model, Stepwise) else None
-        self.model = Logistic(matrix[self.verified], [*design.names, "logit(risk)", *terms[1]], search=search)
-        self.rows, self.needed = self.model.rows(matrix), len(design.names) + 1
-
-    def __call__(self, mass: Values, case: np.ndarray) -> Values:
-        mass = take(mass, self.verified)
-        coefficients = self.model.fit(mass, mass * take(case, self.verified))
-        if plain(mass).ndim == 1:
-            name = f"The disease model of the {self.cohort.name}"
-            refuse_undetermined(self.model, self.rows, self.cohort, name, self.needed)
-        return 1 - 1 / (1 + exp(coefficients @ self.rows))
+        whole = {name: imputer.model for (name, by), imputer in self.imputers.items() if by is None}
+        return found | {f"disease, {self.role}, for {name}": model for name, model in whole.items()}
 
 
 def needs_training(verification: Verification) -> bool:

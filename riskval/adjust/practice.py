@@ -88,9 +88,12 @@ class CoxPractice:
         end = np.where(own.outcomes.censored, own.outcomes.time, self.horizon)
         time = np.where(verified, np.minimum(time, self.horizon), end)
         self.model = RepeatedCox(model.model, own.cohort, time, verified, other)
+        self.name, self.read_on = f"The verification model of the {own.cohort.name}", other or own.cohort
 
     def __call__(self, mass: Values, censoring: Values) -> Values:
         hazard = np.maximum(self.model.cumulative_hazard(mass, self.horizon), 1e-30)
+        if mass.ndim == 1:
+            _refuse_unusable(self.model.whole.converged, self.model.unseen, self.model.names, self.read_on, self.name)
         return hazard + np.log(-np.expm1(-hazard))
 
 
@@ -138,12 +141,18 @@ class VisitPractice(LogisticPractice):
 
 def refuse_undetermined(model: Logistic, rows: np.ndarray, cohort: Cohort, name: str, needed: int = -1) -> None:
     """Refuse if a model failed, or if predicting needs one of its first ``needed`` terms that it left open."""
-    if not model.solution.converged:
+    unseen = {at: wrong for at, wrong in model.undetermined(rows).items() if needed < 0 or at < needed}
+    _refuse_unusable(model.solution.converged, unseen, model.names, cohort, name)
+
+
+def _refuse_unusable(
+    converged: bool, unseen: dict[int, np.ndarray], terms: list[str], cohort: Cohort, name: str
+) -> None:
+    if not converged:
         raise InputError(f"{name} does not converge. Use fewer terms.")
-    for column, wrong in model.undetermined(rows).items():
-        if needed < 0 or column < needed:
-            remedy = (
-                f"{name} cannot predict for them: in the rows that it is fitted on, that term is constant or "
-                "follows from the others. Take it out of the model, or leave those people out."
-            )
-            cohort.refuse(wrong, model.names[column], "has a value that the model has not seen", remedy)
+    remedy = (
+        f"{name} cannot predict for them: nobody like them is among the rows that it is fitted on. Leave those "
+        "people out, or use a model that does not set them apart."
+    )
+    for at, wrong in unseen.items():
+        cohort.refuse(wrong, terms[at], "has a value that the model has not seen", remedy)

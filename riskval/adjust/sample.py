@@ -35,8 +35,9 @@ class Columns:
 
 @dataclass(frozen=True)
 class Group:
-    """A subgroup's rows (None for everyone), its own censoring estimator, and each model's risks in it."""
+    """A subgroup's column and rows (None for everyone), its censoring estimator, and each model's risks in it."""
 
+    by: Hashable
     rows: np.ndarray | None
     outcomes: Outcomes
     censoring: Observed
@@ -63,12 +64,12 @@ class Sample:
         if columns.outcome is not None and risks:
             self._refuse_one_outcome()
         self.groups: dict[str, Group] = {}
-        for name, rows in {EVERYONE: None, **subgroups(self.cohort, columns.by)}.items():
+        for name, (by, rows) in {EVERYONE: (None, None), **subgroups(self.cohort, columns.by)}.items():
             part = self.outcomes.take(rows)
             censoring = censoring_of(follow_up, part, self.cohort if rows is None else self.cohort.take(rows))
             censoring = Predicted(part) if columns.outcome is None else censoring
             rankings = {model: Ranking(risk[take(order, rows)]) for model, risk in risks.items()}
-            self.groups[name] = Group(rows, part, censoring, rankings)
+            self.groups[name] = Group(by, rows, part, censoring, rankings)
         self.everyone = self.groups[EVERYONE]
 
     def __len__(self) -> int:
@@ -87,14 +88,14 @@ class Sample:
         return mass
 
     def _refuse_one_outcome(self) -> None:
-        outcomes, counted = self.outcomes, True if self.sampling is None else self.sampling > 0
+        outcomes = self.outcomes
         when = "" if outcomes.time is None else f" by the horizon {outcomes.horizon:g}"
         holds = listed(self.cohort.column(self.columns.outcome).dropna().iloc[:10_000].unique())
         where = f"Column {self.columns.outcome!r} of the {self.cohort.name} (which holds {holds})"
-        if not ((outcomes.cause == 1) & counted).any():
+        if not (outcomes.cause == 1).any():
             remedy = "If the event has another value, name it with event= (--event)."
             raise InputError(f"{where} has no {'events' + when if when else 'cases'}. {remedy}")
-        if not ((outcomes.cause != 1) & counted).any():
+        if not (outcomes.cause != 1).any():
             raise InputError(f"{where} has no controls{when}: everyone is a case. Validation needs both.")
 
 

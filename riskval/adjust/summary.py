@@ -85,7 +85,7 @@ class Summary:
             words = cohort.column(column).dtype.kind == "O"
             values = indicator(cohort, column) * 1.0 if words else cohort.numbers(column)
             yield column, values, mean
-            if column in self.sds:
+            if column in self.sds and len(np.unique(values)) > 2:  # of two values, the mean fixes the spread
                 yield f"{column} (variance)", (values - mean) ** 2, self.sds[column] ** 2
 
 

@@ -100,7 +100,8 @@ class Verification:
         suits a single decision to verify. For repeated screening use ``PerVisit``.
     disease
         The right-hand side of a logistic model of disease among the verified. It always gains logit r and the
-        selection terms, since an imputation that does not know the risk pulls the AUC towards ½.
+        selection terms, since an imputation that does not know the risk pulls the AUC towards ½. For subgroups
+        it gains their column too.
     """
 
     column: str

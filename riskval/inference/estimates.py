@@ -53,6 +53,8 @@ class Estimates:
     def __init__(self, values: dict[Key, Values], level: float) -> None:
         self.values = {key: np.float64(value if np.isfinite(value) else np.nan) for key, value in values.items()}
         self.level = level
+        self.withheld: set[tuple[str, str, str]] = set()
+        """The models, groups and adjustments that have too few outcomes for an interval."""
 
     def interval(
         self, keys: Sequence[Key], function: Callable[..., Values] = lambda x: x, scale: str = "plain"
@@ -68,6 +70,8 @@ class Estimates:
                 return Interval(math.nan)
             if on_edge(estimate, scale):
                 return Interval(float(round(estimate)))
+            if any(key[:3] in self.withheld for key in keys):
+                return Interval(estimate)
             return self._interval(estimate, keys, function, scale)
 
     def _interval(self, estimate: float, keys: Sequence[Key], function: Callable[..., Values], scale: str) -> Interval:

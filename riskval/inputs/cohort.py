@@ -37,8 +37,8 @@ def plain_types(values: pd.Series) -> pd.Series:
         return pd.Series(pa.array(values).cast(pa.string()).cast(pa.float64()).to_numpy(False), values.index)
     if values.dtype.kind in "OU" and values.dtype != "category":
         values = values.astype(object).infer_objects()
-        if pd.api.types.infer_dtype(values) == "decimal":
-            return values.astype(float)
+        kinds = {"decimal": float, "date": "datetime64[s]"}
+        return values.astype(kinds.get(pd.api.types.infer_dtype(values), values.dtype))
     return values
 
 
@@ -101,13 +101,15 @@ class Cohort:
                 f"{column!r} has shape {np.shape(values)}, but the {self.name} has {len(self.frame):,} "
                 "rows. Give one value per row."
             )
-        if isinstance(values, pd.Series) and not values.index.equals(self.frame.index):
-            if not (self.frame.index.is_unique and self.frame.index.isin(values.index).all()):
+        if isinstance(values, pd.Series) and not values.index.equals(index := self.frame.index):
+            # A Series numbered 0, 1, 2, ... may be in the order of the rows. With a shuffled index, nobody can tell.
+            by_label = index.is_unique and index.isin(values.index).all()
+            if by_label == values.index.equals(pd.RangeIndex(len(index))):
                 raise InputError(
-                    f"The index of {column!r} is not that of the {self.name}. Give it the same index, "
-                    "or pass .to_numpy() if its values are in the order of the rows."
+                    f"The index of {column!r} is not that of the {self.name}. If its values are in the order of the "
+                    "rows, pass .to_numpy(). If they go by its index, make it a column of the data frame."
                 )
-            values = values.reindex(self.frame.index)
+            values = values.reindex(index) if by_label else values
         name = _Given(column)
         self._attached[name] = pd.Series(values)
         return name

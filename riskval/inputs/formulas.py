@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,7 @@ class Formula:
         return pd.DataFrame(stacked, index=pd.RangeIndex(sum(map(len, cohorts))), copy=False)
 
 
-def covariate(cohorts: Sequence[Cohort], column: str, categorical: bool = False) -> pd.Series:
+def covariate(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = False) -> pd.Series:
     """One column over the stacked cohorts, as floats or as a categorical without unused levels."""
     parts = [cohort.complete(column) for cohort in cohorts]
     if not categorical and all(part.dtype.kind != "O" for part in parts):
@@ -107,7 +107,7 @@ def covariate(cohorts: Sequence[Cohort], column: str, categorical: bool = False)
     return pd.Series(pd.Categorical.from_codes(codes, union))
 
 
-def _refuse_numbers_as_text(cohort: Cohort, column: str, values: pd.Categorical) -> None:
+def _refuse_numbers_as_text(cohort: Cohort, column: Hashable, values: pd.Categorical) -> None:
     """One "unknown" among the ages must not turn age into fifty categories."""
     numeric = pd.to_numeric(pd.Series(values.categories), errors="coerce").notna().to_numpy()
     if numeric.sum() > 10 and numeric.mean() > 0.5:

@@ -15,9 +15,9 @@ EVERYONE = "all"
 """The name of the group that is the whole cohort."""
 
 
-def subgroups(cohort: Cohort, columns: Sequence[Hashable]) -> dict[str, np.ndarray]:
-    """The rows of each value of each column, under names such as ``"stage=2"``. Columns are not crossed."""
-    groups: dict[str, np.ndarray] = {}
+def subgroups(cohort: Cohort, columns: Sequence[Hashable]) -> dict[str, tuple[Hashable, np.ndarray]]:
+    """The column and the rows of each subgroup, under names such as ``"stage=2"``. Columns are not crossed."""
+    groups: dict[str, tuple[Hashable, np.ndarray]] = {}
     for column in columns:
         codes, levels = pd.factorize(cohort.complete(column), sort=True)
         if len(groups) + len(levels) > MAX_SUBGROUPS:
@@ -30,5 +30,5 @@ def subgroups(cohort: Cohort, columns: Sequence[Hashable]) -> dict[str, np.ndarr
             # One cohort's 1.0, or True, is the other's 1.
             whole = isinstance(level, bool | np.bool_ | float) and float(level).is_integer()
             name = f"{column}={int(level) if whole else level}"
-            groups[name] = np.union1d(groups[name], rows) if name in groups else rows
+            groups[name] = column, np.union1d(groups[name][1], rows) if name in groups else rows
     return groups

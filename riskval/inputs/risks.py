@@ -21,8 +21,8 @@ def named_risks(risk: Any) -> dict[str, Any]:
         named = {column: column for column in risk}
     else:
         named = {risk if isinstance(risk, str) else "risk": risk}
-    if isinstance(risk, set):
-        raise InputError("Give the models' column names as a list, so that they have an order.")
+    if isinstance(risk, set) or (isinstance(named.get("risk"), list) and any(map(is_computed, risk))):
+        raise InputError("Give several models as a list of column names, or as a dict by name.")
     if not named:
         raise InputError("risk= names no model.")
     return named
@@ -43,9 +43,7 @@ def read_risk(cohort: Cohort, name: str, source: Any, horizon: Any = None) -> np
             cohort.complete(error.column)  # raises it again, in this cohort's name
             raise
         part = Cohort(frame, cohort.name, cohort.can_drop)
-        # A model's own Series is often numbered afresh.
-        renumbered = isinstance(source, pd.Series) and source.index.equals(pd.RangeIndex(len(frame)))
-        column = part.attach(name, source.to_numpy() if renumbered else source)
+        column = part.attach(name, source)
         try:
             return part.probabilities(column)
         except MissingValues as error:

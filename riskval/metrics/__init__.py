@@ -100,7 +100,7 @@ class Metric:
             at = -1.0
         if not 0 <= at <= 1:
             raise InputError(f"{text!r} needs a point from 0 to 1, such as '{name}@0.1' for 10%.")
-        return cls(name, at)
+        return cls(name, float(f"{at:.12g}"))  # 0.1 + 0.2 is 0.3
 
     @property
     def label(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+
 import numpy as np
 
 from riskval.chain import Values, plain, take, total

@@ -52,6 +52,7 @@ def net_benefit(masses: Masses, threshold: Threshold) -> Values:
 
 
 def _count(masses: Masses, threshold: Threshold) -> _Counts:
+    threshold = threshold * (1 - 1e-12)  # a risk that equals it but for rounding is positive
     # The totals come from the same sums, so that "nobody is negative" gives exactly 0.
     tails = Tails(np.append(np.searchsorted(masses.ranking.sorted, threshold), 0), len(masses.risk))
     case, control = tails(masses.sorted_case), tails(masses.sorted_control)

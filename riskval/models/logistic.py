@@ -13,7 +13,7 @@ from riskval.chain import Traced, Values, derived, plain
 from riskval.models import newton
 from riskval.models.design import Design
 from riskval.models.logistic_search import LogisticSearch
-from riskval.models.stepwise import Step, Stepwise, Term
+from riskval.models.stepwise import Step, Stepwise, Term, search_of
 
 
 class Logistic:
@@ -52,8 +52,7 @@ class Logistic:
     @classmethod
     def of(cls, model: str | Stepwise, design: Design) -> Logistic:
         """The model that a formula or a search stands for."""
-        search = (design.terms, model.direction) if isinstance(model, Stepwise) else None
-        return cls(design.matrix, design.names, search=search)
+        return cls(design.matrix, design.names, search=search_of(model, design))
 
     def rows(self, design: np.ndarray) -> np.ndarray:
         """Lay out people so that ``coefficients @ rows`` is their linear predictor."""

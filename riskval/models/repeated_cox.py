@@ -8,7 +8,7 @@ import pandas as pd
 from riskval.inputs.cohort import Cohort
 from riskval.models.cox import Cox, CoxFit
 from riskval.models.logistic import ratio_table
-from riskval.models.stepwise import Stepwise, design_of
+from riskval.models.stepwise import Stepwise, design_of, search_of
 
 
 class RepeatedCox:
@@ -27,9 +27,12 @@ class RepeatedCox:
     ) -> None:
         design = design_of(model, cohort)
         self.names, self.cox = design.names, Cox(design.matrix, time, event, ties="breslow")
-        self.search = (design.terms, model.direction) if isinstance(model, Stepwise) else None
+        self.search = search_of(model, design)
         self.rows = design.matrix if other is None else design.apply(other)
         self.whole: CoxFit
+        # By column that is constant here, the people whose value of it differs.
+        constant = np.flatnonzero(np.ptp(design.matrix, axis=0) == 0)
+        self.unseen = {} if self.search else {at: self.rows[:, at] != design.matrix[0, at] for at in constant}
 
     def cumulative_hazard(self, mass: np.ndarray, times: np.ndarray | float) -> np.ndarray:
         """Λ(t | x) of each person, with a row per resample for a block. NaN where a fit fails."""

@@ -72,6 +72,11 @@ def design_of(model: str | Stepwise, *cohorts: Cohort) -> Design:
     return design
 
 
+def search_of(model: str | Stepwise, design: Design) -> tuple[dict[Term, list[int]], str] | None:
+    """The terms to choose among and the direction, or None for a plain formula."""
+    return (design.terms, model.direction) if isinstance(model, Stepwise) else None
+
+
 def search(
     terms: dict[Term, list[int]],
     direction: str,

@@ -157,7 +157,7 @@ def test_one_worker_two_workers_and_a_dask_cluster_agree():
 
     alone = resamples(1)
     pd.testing.assert_frame_equal(resamples(2), alone, check_exact=True)
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        with Client(cluster) as client, joblib.parallel_config(backend="dask"):
-            pd.testing.assert_frame_equal(resamples(-1), alone, check_exact=True)
-            assert all(client.run(lambda: "riskval.analysis" in __import__("sys").modules).values())
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        pd.testing.assert_frame_equal(resamples(-1), alone, check_exact=True)
+        assert all(client.run(lambda: "riskval.analysis" in __import__("sys").modules).values())

@@ -88,7 +88,7 @@ def test_every_way_to_give_the_same_model_agrees():
     expected = AbsoluteRisk(RATIOS, RATES.assign(incidence=RATES["incidence"] * (1 - shares)), 0)
     registry = (RATES * [1, 1, 1e5, 1e5]).replace({"stop": {90: np.inf}})[::-1]
     for ratios in (pd.Series(RATIOS), "rr", lambda frame: frame["rr"]):
-        model = AbsoluteRisk(ratios, registry, shares, per=100_000)
+        model = AbsoluteRisk(ratios, registry, shares[::-1], per=100_000)
         for horizon in (10, "years", [10] * 20):
             assert_allclose(model.predict_risk(women, horizon), expected.predict_risk(women, 10))
 

@@ -1,0 +1,64 @@
+"""What the caller asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from riskval.adjust.censoring import IPCW, FollowUp, Kernel
+from riskval.adjust.selection import Selection
+from riskval.adjust.summary import Summary
+from riskval.adjust.verification import PerVisit, TimeToVerification, Verification
+from riskval.errors import InputError
+from riskval.inputs.formulas import Formula
+from riskval.metrics import Metric
+from riskval.models.stepwise import Stepwise
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of a call, in their full forms."""
+
+    risks: dict[str, Any]
+    metrics: Sequence[Metric]
+    outcome: Hashable = None
+    event: Any = None
+    out_of_fold: dict[str, Any] = field(default_factory=dict)
+    summary: Summary | None = None
+    selection: Selection | None = None
+    verification: Verification | None = None
+    follow_up: FollowUp | None = None
+    weights: Any = None
+    by: Sequence[Hashable] = ()
+    prevalence: float | None = None
+
+    @property
+    def models(self) -> list[Any]:
+        """The selection, verification and disease models, with None for those not given."""
+        models: list[Any] = [self.selection.model] if self.selection else []
+        if self.verification:
+            models += [self.verification.disease, *map(self.verification.model_of, ("training", "validation"))]
+        return models
+
+    @property
+    def needs_bootstrap(self) -> bool:
+        """Whether some step has no influence function here."""
+        method = self.follow_up.censoring if self.follow_up else None
+        return (
+            isinstance(method, Kernel)
+            or (isinstance(method, IPCW) and method.model is not None)
+            or any(isinstance(model, Stepwise | TimeToVerification | PerVisit) for model in self.models)
+        )
+
+    def __post_init__(self) -> None:
+        used = set(self.summary.means if self.summary else ())
+        for model in self.models:
+            while isinstance(model, Stepwise | TimeToVerification):
+                model = model.model
+            used |= set(Formula(model, [str(self.outcome)]).variables if isinstance(model, str) else ())
+        if isinstance(self.outcome, str) and self.outcome in used:
+            raise InputError(
+                f"The outcome {self.outcome!r} is among the variables that adjust for case mix or verification, which "
+                "would hide the very differences that validation looks for. Take it out."
+            )
