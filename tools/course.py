@@ -30,7 +30,7 @@ def names() -> dict[str, str]:
     return found
 
 
-def handout(executed: NotebookNode, converter: Converter, for_students: bool) -> NotebookNode:
+def handout(executed: NotebookNode, converter: Converter, for_students: bool, number: str = "") -> NotebookNode:
     """One chapter. Students get an empty cell for each solution; the instructor also gets the outputs."""
     cells = copy.deepcopy(executed.cells)
     chapter.fill_numbers(cells)
@@ -39,7 +39,7 @@ def handout(executed: NotebookNode, converter: Converter, for_students: bool) ->
     for kind, part in sources.parts(cells):
         if kind == "exercise":
             count += 1
-            part[0].source = EXERCISE.sub(rf"### Exercise {count}: \1\n\n", part[0].source)
+            part[0].source = EXERCISE.sub(rf"### Exercise {number}{count}: \1\n\n", part[0].source)
         kept += [new_code_cell("# Your answer")] if kind == "solution" and for_students else part
     for cell in kept:
         if cell.cell_type == "markdown":
@@ -61,11 +61,12 @@ def main() -> None:
     chapters = [page for page in book.select(args.only) if page.startswith("notebooks/")]
     for run in book.run_pages(chapters, args.out, args.quick, args.keep).values():
         executed = run.executed()
+        number = f"{run.script.stem.partition('_')[0].lstrip('0')}."
         if run.quick:
             executed.cells.insert(1, new_markdown_cell(chapter.QUICK_NOTICE))
         for audience in ("student", "instructor"):
             with sources.naming(run.script):
-                notebook = handout(executed, Converter(book_names, bibliography), audience == "student")
+                notebook = handout(executed, Converter(book_names, bibliography), audience == "student", number)
             sources.write(folder / audience / f"{run.script.stem}.ipynb", nbformat.writes(notebook))
     print(f"Wrote {folder / 'student'} and {folder / 'instructor'}")
 

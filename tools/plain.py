@@ -17,7 +17,7 @@ EQUATION_LABEL = re.compile(r"\$\$ *\(([\w:-]+)\) *$", re.MULTILINE)
 INLINE = re.compile(
     r"\{(?P<role>[a-z][\w:-]*)\}`(?P<content>[^`]+)`"
     r"|\[(?P<words>(?:[^\[\]]|\[[^\[\]]*\])*)\]\((?!https?:)#?(?P<target>[^)\s]+)\)"
-    r"|(?P<ticks>`+).+?(?P=ticks)|\$[^$]+\$",
+    r"|(?P<ticks>`+).+?(?P=ticks)|\$\$.+?\$\$|\$[^$]+\$",
     re.DOTALL,
 )
 
