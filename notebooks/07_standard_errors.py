@@ -28,7 +28,7 @@ from riskval import book
 from riskval.adjust.selection import MembershipWeights
 from riskval.book import toy
 from riskval.diagnostics import effective_size, is_heavy
-from riskval.inference.estimates import point_estimates
+from riskval.inference.estimates import Key, point_estimates
 from riskval.inference.influence import Analytic
 from riskval.metrics import METRICS, Masses, Metric, Ranking
 from riskval.models.logistic import Logistic
@@ -464,40 +464,41 @@ RESAMPLES = 200
 class Weighted:
     """One pair of cohorts, and their weighted estimates as a function of the counts."""
 
-    def __init__(self, cohort, training_x, degree, metrics):
+    def __init__(self, cohort, training_x, degree, keys):
         design = np.append(cohort["x"], training_x)[:, None] ** np.arange(1, degree + 1)
         self.sizes = len(cohort["x"]), len(training_x)
         self.weights = MembershipWeights(Logistic(design), self.sizes[0])
         self.ranking, self.case = Ranking(cohort["risk"]), 1.0 * cohort["disease"]
-        self.metrics = metrics
+        self.keys = keys
 
     def __call__(self, counts):
         w = counts[0] * self.weights(*counts)
         masses = Masses(self.ranking, w * self.case, w * (1 - self.case), w)
-        for metric in self.metrics:
-            yield {metric: metric(masses)}
+        for key in self.keys:
+            yield {key: key.metric(masses)}
 
 
 def experiment(n0, n1, metrics, mean=-0.5, sd=1, degree=1, resample=True, times=None):
     """A row for each repetition, metric and method, with the interval and the truth."""
     random, rows = np.random.default_rng([SEED, n0, n1, round(100 * sd)]), []
-    truths = {Metric(name): truth(name, norm.pdf(grid)) for name in metrics}
+    keys = [Key("risk", "all", "selection", Metric(name)) for name in metrics]
+    truths = {key: truth(key.metric.name, norm.pdf(grid)) for key in keys}
     counts = riskval.Bootstrap(RESAMPLES).counts((n0, n1), range(RESAMPLES * resample))
     for _ in range(times or REPETITIONS):
         cohort = draw(n0, random, mean, sd)
-        analysis = Weighted(cohort, random.normal(size=n1), degree, truths)
+        analysis = Weighted(cohort, random.normal(size=n1), degree, keys)
         w = analysis.weights(np.ones(n0), np.ones(n1))
         checks = effective_size(w), is_heavy(w)
         g = {"cil": cohort["risk"] - cohort["disease"], "predicted": cohort["risk"]}
         analytic = Analytic(analysis, 0.95)
         resampled = point_estimates(analysis, counts) if resample else {}
-        for metric, true in truths.items():
-            name, estimate = metric.name, analytic.values[metric]
-            found = {STACKED: analytic.interval([metric], scale=METRICS[name].scale)}
+        for key, true in truths.items():
+            name, estimate = key.metric.name, analytic.values[key]
+            found = {STACKED: analytic.interval([key], scale=METRICS[name].scale)}
             if name in g:
                 found[KNOWN] = wald(estimate, gatz_smith(g[name], w))
             if resample:
-                draws = resampled[metric][np.isfinite(resampled[metric])]
+                draws = resampled[key][np.isfinite(resampled[key])]
                 limits = np.quantile(draws, [0.025, 0.975])
                 found[BOOTSTRAP] = estimate, draws.std(ddof=1), *limits
             rows += [(name, x, true, *checks, *found[x]) for x in found]
