@@ -21,14 +21,13 @@ UNRESOLVED_LINK = re.compile(r"xref_missing|undefined label|reference target not
 
 
 def bibliography() -> BibliographyData:
-    """Every entry of the book's .bib files."""
-    paths = sorted((ROOT / "book").glob("references*.bib"), reverse=True)
-    return BibliographyData({key: entry for path in paths for key, entry in parse_file(path).entries.items()})
+    """The entries of the book's .bib file."""
+    return parse_file(ROOT / "book/references.bib")
 
 
 def lay_out(pages: list[str], runs: dict[str, Run]) -> tuple[dict[str, str | bytes], list[str]]:
     """The files of the staging folder, and the ledger's faults. Pages that are left out get a title only."""
-    files: dict[str, str | bytes] = {"references.bib": bibliography().to_string("bibtex")}
+    files: dict[str, str | bytes] = {"references.bib": (ROOT / "book/references.bib").read_bytes()}
     files |= {name: (ROOT / name).read_bytes() for name in ("_config.yml", "_toc.yml")}
     files |= {f"_static/{name}": data for name, data in _files_in(ROOT / "book/_static").items()}
     records: ledger.Records = {}

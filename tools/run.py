@@ -119,7 +119,7 @@ def digest(paths: Iterable[Path]) -> str:
 
 def shared_inputs(root: Path = ROOT) -> str:
     """A hash of what every notebook depends on: the package, the data, the lock and the published values."""
-    package = [path for path in (root / "riskval").rglob("*") if not path.match("published*.csv")]
+    package = [path for path in (root / "riskval").rglob("*") if path.name != "published.csv"]
     files = digest([*package, *(root / "data_synthetic").rglob("*"), root / "uv.lock"])
     # A chapter can read only a row's value, so a new note or tolerance needs no new run.
     values = sorted((row.id, row.published) for row in ledger.rows())

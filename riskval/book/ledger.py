@@ -27,13 +27,12 @@ class Row:
 def rows() -> list[Row]:
     """Every row of the ledger, in the order of the file."""
     found = []
-    for path in sorted(FOLDER.glob("published*.csv")):
-        with path.open(encoding="utf-8", newline="") as file:
-            reader = csv.DictReader(file)
-            for fields in reader:
-                if None in fields or None in fields.values():
-                    raise ValueError(f"{path.name}, line {reader.line_num}: a row needs exactly 8 fields.")
-                found.append(Row(**fields))
+    with (FOLDER / "published.csv").open(encoding="utf-8", newline="") as file:
+        reader = csv.DictReader(file)
+        for fields in reader:
+            if None in fields or None in fields.values():
+                raise ValueError(f"published.csv, line {reader.line_num}: a row needs exactly 8 fields.")
+            found.append(Row(**fields))
     return found
 
 
