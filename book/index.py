@@ -108,10 +108,11 @@ book.figure(
 )
 
 # %% [markdown]
-# The model never changes, and neither does any man's chance of cancer, given his PSA and his family history. But the
-# model knows only PSA, and a cancer is counted only if a biopsy finds it. So the ratio of observed to expected cancers,
-# O/E, follows the clinic's **case mix** and its **verification** practice. Weight the clinic's men until they resemble
-# the training cohort in both, and O/E returns to 1. Only a gap that remains counts against the model.
+# The model never changes, and neither does any man's chance of cancer, given his family history and his PSA, a blood
+# marker. But the model knows only PSA, and a cancer is counted only if a biopsy finds it. So the ratio of observed to
+# expected cancers, O/E, follows the clinic's **case mix** and its **verification** practice. Weight the clinic's men
+# until they resemble the training cohort in both, and O/E returns to 1. Only a gap that remains counts against the
+# model.
 #
 # :::{dropdown} Where these numbers come from
 # The cohorts are synthetic, with {eval}`book.n.men` men each. A logistic model of detected cancer on log PSA is fitted

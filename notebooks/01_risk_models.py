@@ -26,10 +26,9 @@ book.style()
 # %% [markdown]
 # ## Cancer now: the logistic model
 #
-# Prostate-specific antigen (PSA) is a blood marker that rises with prostate cancer, and with harmless conditions
-# too. Here are the biopsied men of a synthetic screening trial, which
-# [a later chapter](#ch-visits-to-cohorts) builds to resemble the real PLCO trial. A model is one call to
-# {py:func}`riskval.fit_logistic`.
+# Prostate-specific antigen (PSA) is a blood marker that rises with prostate cancer, and with harmless conditions too.
+# Here are the biopsied men of a synthetic screening trial, which [a later chapter](#ch-visits-to-cohorts) builds to
+# resemble a real one, PLCO. A model is one call to {py:func}`riskval.fit_logistic`.
 
 # %%
 biopsied = simulate.load("scenario1_plco").query("biopsy == 1")
@@ -37,7 +36,7 @@ on_biopsy = riskval.fit_logistic(biopsied, "log2(psa)", outcome="cancer")
 
 # %% tags=["hide-input"]
 groups = biopsied.groupby(pd.qcut(biopsied.psa, 10, labels=False))
-grid = pd.DataFrame({"psa": np.geomspace(0.5, 16, 100)})
+grid = pd.DataFrame({"psa": np.geomspace(0.5, 24, 100)})
 at_three = on_biopsy.predict_risk(pd.DataFrame({"psa": [3]}))[0]
 book.glue("at_three", at_three, ".0%")
 book.glue("doubling", on_biopsy.odds_ratios.odds_ratio.iloc[0])
@@ -50,7 +49,7 @@ ax.errorbar(
 )
 ax.plot([3, 3, 0.5], [0, at_three, at_three], ":", color=book.COLOURS["reference"])
 ax.set(xscale="log", xlabel="PSA (ng/mL, doubling scale)", ylabel="Cancer on biopsy")
-ax.set(xlim=(0.5, 16), ylim=(0, None))
+ax.set(xlim=(0.5, 24), ylim=(0, 1))
 ax.set_xticks([0.5, 1, 2, 3, 4, 8, 16], ["0.5", "1", "2", "3", "4", "8", "16"])
 ax.minorticks_off()
 ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -145,8 +144,8 @@ book.record("models-logistic")
 # h(t) = \frac{P(T \le t + dt \mid T > t)}{dt}.
 # $$ (eq-models-hazard)
 #
-# Hazards add up to the cumulative hazard $H(t) = \int_0^t h(u)\,du$, and the chance of staying healthy beyond $t$
-# is $S(t) = e^{-H(t)}$. For example, a steady hazard of 0.02 a year adds up to 0.1 in five years, a risk of
+# Hazards add up to the cumulative hazard $H(t) = \int_0^t h(s)\,ds$, and the chance of staying healthy beyond $t$ is
+# $S(t) = e^{-H(t)}$. For example, a steady hazard of 0.02 a year adds up to 0.1 in five years, a risk of
 # $1 - e^{-0.1}$, or 9.5%.
 #
 # The Cox model, [Chen's eq. 1.2](#ledger-eq-1-2), lets the risk factors multiply a **baseline hazard** $h_0$,
@@ -176,7 +175,8 @@ book.record("models-logistic")
 # (sec-models-by-hand)=
 # ## Eight men, by hand
 #
-# To see delayed entry at work we need a cohort made for it. Four men join at 60, and four at 65. Half have a family history of prostate cancer.
+# To see delayed entry at work we leave the twelve for a moment, and take a cohort made for it. Four men join at 60, and
+# four at 65. Half have a family history of prostate cancer.
 
 # %%
 eight = pd.DataFrame(
@@ -243,13 +243,13 @@ book.figure(
 # That is $2/4$ at 62 and $2/4$ at 67, so $\hat H_0$ steps to 0.5 and then to 1. Had we ignored entry, all eight
 # men would have counted at 62, and the steps would have reached only 0.25 and 0.75.
 #
-# **The risk.** A man who is healthy at age $a$ has already survived the hazard before $a$. His risk over the next
+# **The risk.** A man who is healthy at age $t$ has already survived the hazard before $t$. His risk over the next
 # $\tau$ years, the **horizon**, uses only the hazard [in his own window](#ledger-section-4-4):
 #
 # $$
 # \begin{aligned}
 # r &= 1 - \exp\bigl(-\Delta\, e^{x'\hat\beta}\bigr), \\
-# \Delta &= \hat H_0(a + \tau) - \hat H_0(a).
+# \Delta &= \hat H_0(t + \tau) - \hat H_0(t).
 # \end{aligned}
 # $$ (eq-models-risk)
 #
@@ -305,8 +305,9 @@ book.record(dict.fromkeys(f"models-{step}" for step in steps))
 #
 # ## Real data: five-year mortality
 #
-# {cite:t}`dispenzieri2012` measured two blood proteins, the kappa and lambda free light chains, in people aged 50
-# and over, and followed them for death. The data come with R's `survival` package.
+# {cite:t}`dispenzieri2012` measured two blood proteins, the kappa and lambda free light chains, in people aged 50 and
+# over, and followed them for death. The data come with R's `survival` package. They also record a related blood
+# disorder, monoclonal gammopathy (`mgus`).
 
 # %%
 people = datasets.flchain()
@@ -459,8 +460,9 @@ book.figure(
 #
 # ## What the model hands on
 #
-# From here on, someone else has fitted the model, and we are handed its risks. Our twelve men get theirs from a
-# model of another cohort, which we call the **training cohort**. They themselves are the **validation cohort**.
+# From here on, someone else has fitted the model, and we are handed its risks. Our twelve men get theirs from a model
+# built in another cohort, the **training cohort**. They themselves are the **validation cohort**, and testing the
+# frozen model on them is *external* validation.
 
 # %% tags=["hide-input"]
 ax = toy.mass_plot(twelve.assign(case=twelve.disease, control=1 - twelve.disease))

@@ -32,12 +32,9 @@ COLOURS = book.COLOURS
 # %% [markdown]
 # ## Twelve men
 #
-# A model for prostate cancer was built in one cohort, the *training* cohort. Testing it there, even by
-# cross-validation, is *internal* validation, and says nothing of how it travels. For an *external* validation we
-# freeze the model and try it on other people, the *validation* cohort.
-#
-# We validate on twelve invented men, few enough to check every number with a pencil. They stay with us through the theory
-# chapters. Each has a predicted risk $r$, and for now we pretend to know who has cancer, $D = 1$.
+# We validate a prostate cancer model on the twelve invented men of [the last chapter](#ch-risk-models), who are few
+# enough to check every number with a pencil. Each has a predicted risk $r$, and for now we pretend to know who has
+# cancer, $D = 1$.
 
 # %%
 men = toy.cohort()
@@ -46,7 +43,7 @@ men = toy.cohort()
 book.table(
     men.astype({"older": bool, "disease": bool}),
     "tab-calibration-men",
-    "The twelve invented men, in order of risk. PSA is prostate-specific antigen. "
+    "The twelve invented men, in order of risk. "
     "H and I have the same risk, and only H has cancer.",
     columns={name: toy.COLUMNS[name] for name in ["older", "psa", "risk", "disease"]},
     digits={"psa": 1},
@@ -83,8 +80,8 @@ masses = pd.DataFrame(
 toy.mass_plot(masses)
 book.figure(
     "fig-calibration-dots",
-    "The men with cancer tend to have the higher risks, but the rows overlap. "
-    "The area of a dot is a mass; here every mass is 1.",
+    "The last chapter's picture, read as masses: the area of a dot is a mass, and "
+    "here every mass is 1. The cases tend to have the higher risks.",
     alt="Twelve equal dots along a risk axis. The cases B, F, H, J, K and L lie mostly "
     "to the right of the controls A, C, D, E, G and I.",
 )
@@ -315,9 +312,9 @@ book.table(
 # %% [markdown]
 # ### When the outcome is a time: Harrell's c
 #
-# Now follow the men over time, and take as the event a cancer that is *detected*. That happens to L after 1 year, to
-# J after 1.5, to H after 2.5 and to B after 3. The other eight are *censored*: they were last seen without a
-# diagnosis, C and K after 2 years, and the rest after 4 or more.
+# Now follow the men over time, and take as the event a cancer that is *detected*. That happens to L after 1 year, to J
+# after 1.5, to H after 2.5 and to B after 3, but never to F or K. The other eight are *censored*: they were last seen
+# without a diagnosis, C and K after 2 years, and the rest after 4 or more.
 #
 # Harrell's *c* {cite:p}`harrell1982` compares each man who had the event with everyone who was still being followed
 # at that time, and asks whether he had the higher risk. With times $T$,
@@ -352,8 +349,8 @@ for number in range(1, 11):
 #
 # A cohort's *case mix* is the distribution of its people's characteristics: how old, how ill, how varied. To see what
 # it does, take one binary risk factor $x$, and let a share $f$ of the cohort lack it. The model gives the two groups
-# the risks $r_0 < r_1$, and their true risks are $d_0$ and $d_1$. (In this section the subscript is the value of $x$.)
-# Each group is one big dot, with $e$ its share of the cohort and $a$ that share times its true risk.
+# the risks $r_-$ without it and $r_+$ with it, and their true risks are $\rho_-$ and $\rho_+$. Each group is one big
+# dot, with $e$ its share of the cohort and $a$ that share times its true risk.
 
 
 # %%
@@ -369,15 +366,15 @@ def two_groups(f, risks, truths):
 #
 # $$
 # \begin{aligned}
-# \text{CIL} = {} & f (r_0 - d_0) \\
-# & + (1 - f)(r_1 - d_1).
+# \text{CIL} = {} & f (r_- - \rho_-) \\
+# & + (1 - f)(r_+ - \rho_+).
 # \end{aligned}
 # $$ (eq-calibration-mix)
 #
 # This is [Chen's eq. 3.26](#ledger-eq-3-26). The overall error is an average of the groups' errors, and the cohort
 # supplies the weights. A model that is wrong for one group looks good wherever that group is rare. If the model is
-# strongly calibrated, both brackets are zero, and no mix of $x$ can spoil it. A change in a risk
-# factor that the model *omits* still can, because $d_0$ and $d_1$ are themselves averages over that factor
+# strongly calibrated, both brackets are zero, and no mix of $x$ can spoil it. A change in a risk factor that the model
+# *omits* still can, because $\rho_-$ and $\rho_+$ are themselves averages over that factor
 # ([Chen's eq. 4.1](#ledger-eq-4-1)).
 #
 # ### It moves the AUC, even if the model is right for everyone
@@ -386,10 +383,10 @@ def two_groups(f, risks, truths):
 # ([Chen's eq. 3.27](#ledger-eq-3-27) and [3.28](#ledger-eq-3-28)):
 #
 # $$
-# \text{TPR} = \frac{(1 - f) d_1}{(1 - f) d_1 + f d_0},
+# \text{TPR} = \frac{(1 - f) \rho_+}{(1 - f) \rho_+ + f \rho_-},
 # $$ (eq-calibration-mix-rates)
 #
-# and FPR is the same with $1 - d$ in place of each $d$.
+# and FPR is the same with $1 - \rho$ in place of each $\rho$.
 #
 # The ROC curve has this one corner, so $\text{AUC} = (1 + \text{TPR} - \text{FPR}) / 2$. The predicted risks have
 # vanished from these formulas, but $f$ has not. Take the model of Chen's Table 4.2, with risks of 0.018 and 0.09,
@@ -526,8 +523,9 @@ book.glue("halved_benchmark", aucs.benchmark["Effects halved"])
 book.record("found-s1.4-benchmark")
 
 # %% [markdown]
-# The two clinics observe {eval}`book.n.alike` and {eval}`book.n.halved`. The first gets all that a correct model could
-# give with these risks. The second should have had {eval}`book.n.halved_benchmark`, and needs a new model.
+# The last two cohorts have AUCs of {eval}`book.n.alike` and {eval}`book.n.halved`. Where the patients are more alike,
+# that is what a right model gives. Where the effects are halved, it should have been {eval}`book.n.halved_benchmark`,
+# so there the model is wrong.
 #
 # The benchmark is not a ceiling: a model whose risks are too timid will beat it. It also says nothing about
 # calibration, or about differences in who gets diagnosed. For those we need the training cohort's own records, and
@@ -535,7 +533,7 @@ book.record("found-s1.4-benchmark")
 #
 # ## Other tools that you will meet
 #
-# Chen surveys several more, which this book does not need.
+# Chen surveys several more.
 #
 # - **For discrimination.** The discrimination slope is the mean risk of the cases minus that of the controls.
 #   Royston and Sauerbrei's *D* is a log hazard ratio between the riskier and the safer half of a cohort. Gönen and
@@ -559,6 +557,8 @@ book.record("found-s1.4-benchmark")
 # - Case mix moves O/E only if the model is wrong for some kind of person. It moves the AUC even if the model is
 #   right for all.
 # - Before blaming a model for a low AUC, compute the benchmark with $a = r$ and $b = 1 - r$.
+#
+# All this took every outcome as known. In [the next chapter](#ch-unverified-outcomes), only some men have a biopsy.
 #
 # ## Exercises
 

@@ -440,9 +440,9 @@ book.glue("blind_auc", knowing.AUC.iloc[2])
 # %% [markdown]
 # The first imputation holds everything that drives the biopsy, and still turns an AUC of {eval}`book.n.true_auc` into
 # {eval}`book.n.blind_auc`, which is worse than no correction. The derivation needed the masses to be right *at each
-# value of the risk*, and these are right only at each PSA and DRE. So `riskval` always adds $\operatorname{logit} r$
-# to the disease model, and any selection terms too. This does not assume that the risk model is good: the
-# coefficient is estimated, and is near zero for a useless one.
+# value of the risk*, and these are right only at each PSA and DRE. So `riskval` always adds $\operatorname{logit} r$ to
+# the disease model, with any terms that adjust for case mix and, for a subgroup, the column that defines it. This does
+# not assume that the risk model is good: the coefficient is estimated, and is near zero for a useless one.
 #
 # ## Chen's example
 #
@@ -622,9 +622,8 @@ book.glue("hunch_truth", truth)
 # instrumental-variable methods, each of which trades missing at random for another assumption.
 #
 # :::{warning}
-# One verification model suits **a single decision** to verify, made on covariates that were recorded beforehand. In
-# repeated screening, each visit brings a new PSA and a new decision, and a model of "ever biopsied" mixes up
-# practice with the course of the disease. That needs a weight for each visit: see
+# These corrections suit **a single decision** to verify, made on covariates that were recorded beforehand. Repeated
+# screening, with a new decision at each visit, is the subject of
 # [Checking against the truth](#ch-checking-against-truth).
 # :::
 #
@@ -636,6 +635,9 @@ book.glue("hunch_truth", truth)
 #   right.
 # - A disease model must include the risk that is being validated.
 # - Every correction assumes that the reasons for verification were recorded. No data can confirm that.
+#
+# So far we have looked at one cohort. [The next chapter](#ch-selection-weights) brings in the training cohort, and
+# deals with the diagram's other filter: who enrols.
 #
 # ## Exercises
 
@@ -692,20 +694,19 @@ print(f"Imputed O/E {estimate(strict, disease='psa')[0]:.2f}")
 # %% [markdown]
 # ### Exercise: Allow for the hunch
 #
-# Draw `clinic(100_000, seed=3, hunch=np.log(2))`. By Bayes' rule, if cancer multiplies the odds of biopsy by $\gamma$,
-# then at each $x$ the odds of cancer in the unverified are those in the verified divided by $\gamma$. Impute on that
-# basis for $\gamma$ = 1, 2 and 4. Can the data tell you which is right?
+# Draw `clinic(100_000, seed=3, hunch=np.log(2))`. By Bayes' rule, if cancer multiplies the odds of biopsy by $k$, then
+# at each $x$ the odds of cancer in the unverified are those in the verified divided by $k$. Impute on that basis for
+# $k$ = 1, 2 and 4. Can the data tell you which is right?
 
 # %% [markdown]
-# **Solution.** Subtract $\log \gamma$ from the imputed log odds. The true $\gamma = 2$ brings O/E back to about 1. But
-# all three values fit the record equally well, since they differ only about men who were never biopsied. Report the
-# range.
+# **Solution.** Subtract $\log k$ from the imputed log odds. The true $k = 2$ brings O/E back to about 1. But all three
+# values fit the record equally well, since they differ only about men who were never biopsied. Report the range.
 
 # %%
 people = clinic(100_000, seed=3, hunch=np.log(2))
 x = sm.add_constant(people[["psa", "dre"]].assign(score=logit(people.risk)))
 known = people.biopsy == 1
 log_odds = x @ sm.Logit(people.detected[known], x[known]).fit(disp=0).params
-for gamma in [1, 2, 4]:
-    case = people.detected.where(known, expit(log_odds - np.log(gamma)))
-    print(f"gamma {gamma}: O/E {case.sum() / people.risk.sum():.2f}")
+for k in [1, 2, 4]:
+    case = people.detected.where(known, expit(log_odds - np.log(k)))
+    print(f"k = {k}: O/E {case.sum() / people.risk.sum():.2f}")

@@ -59,7 +59,7 @@ ax.legend(loc="center right")
 book.figure(
     "fig-selection-mix",
     "Most training men have both risk factors, and most validation men have neither. "
-    "Each kind of man's selection weight is his black bar divided by his orange one.",
+    "Each kind of man's selection weight is the upper bar divided by the lower one.",
     alt="Paired bars for four kinds of man. Training has 72, 18, 2 and 8 per cent; "
     "validation has 4, 16, 8 and 72 per cent.",
 )
@@ -141,18 +141,12 @@ book.record(
 # $$ (eq-selection-masses)
 #
 # Nothing else changes. With these masses, [`oe`](#riskval.metrics.oe), [`tpr`](#riskval.metrics.tpr),
-# [`fpr`](#riskval.metrics.fpr) and [`auc`](#riskval.metrics.auc) are [Chen's eq. 4.27 to 4.30](#ledger-eq-4-27):
+# [`fpr`](#riskval.metrics.fpr) and [`auc`](#riskval.metrics.auc) are [Chen's eq. 4.27 to 4.30](#ledger-eq-4-27). For
+# example,
 #
 # $$
-# \begin{aligned}
-# \text{O/E} &= \frac{\sum_i a_i}{\sum_i e_i r_i}, \\[6pt]
-# \text{TPR} &= \frac{\sum_{r_i \ge t} a_i}{\sum_i a_i}, \\[6pt]
-# \text{FPR} &= \frac{\sum_{r_i \ge t} b_i}{\sum_i b_i}, \\[6pt]
-# \text{AUC} &= \frac{\sum_i \sum_j a_i\,b_j\,k_{ij}}{\sum_i a_i \sum_j b_j}.
-# \end{aligned}
+# \text{O/E} = \frac{\sum_i w_i D_i}{\sum_i w_i r_i}.
 # $$ (eq-selection-metrics)
-#
-# Here $t$ is a threshold, and $k_{ij}$ is 1 if $r_i > r_j$, one half if they tie, and 0 otherwise.
 #
 # ### What the weighted metrics estimate
 #
@@ -184,11 +178,12 @@ book.record(
 # \frac{P(T = 1 \mid x)}{P(T = 0 \mid x)} = \frac{N_1 f_1(x)}{N_0 f_0(x)}.
 # $$ (eq-selection-bayes)
 #
-# The left side is an odds, which logistic regression estimates. So regress $T$ on $x$, and give each validation man
-# his fitted odds of being a training man ([Chen's eq. 4.25 and 4.26](#ledger-eq-4-25)):
+# The left side is an odds, which logistic regression estimates. So regress $T$ on $x$. This membership model is the
+# **selection model**. Give each validation man his fitted odds of being a training man
+# ([Chen's eq. 4.25 and 4.26](#ledger-eq-4-25)):
 #
 # $$
-# \hat w_i = \frac{N_0}{N_1}\,\exp(x_i'\hat\gamma).
+# \hat w_i = \frac{N_0}{N_1}\,\exp(x_i'\hat\beta).
 # $$ (eq-selection-odds)
 #
 # The factor $N_0/N_1$ makes the weights average about 1, and cancels from every metric. No outcome is used, so the
@@ -357,15 +352,14 @@ book.record("selection-eq-4.15")
 # %% [markdown]
 # **Row 1: the same population.** All weights are 1, and the model is reproducible. It need only be right on average.
 #
-# **Rows 2 and 3: another mix of the model's own predictors.** Now 20% have $X = 1$, and not 90%. A model that is right
-# at *every* $X$, which is called strongly calibrated, keeps its O/E of 1 without any weights. The flat model of row 3
-# predicts 0.085 and 0.063. It is right only on average in training, where its errors cancel. In the new mix they do
-# not, and O/E is {eval}`book.n.oe_flat` until we weight. So "transportable" does not mean "good": it means *as good as
-# it was*.
+# **Rows 2 and 3: another mix of the model's own predictors.** Now 20% have $X = 1$, and not 90%. A strongly calibrated
+# model, right at *every* $X$, keeps its O/E of 1 without any weights. The flat model of row 3 predicts 0.085 and 0.063.
+# It is right only on average in training, where its errors cancel. In the new mix they do not, and O/E is
+# {eval}`book.n.oe_flat` until we weight. So "transportable" does not mean "good": it means *as good as it was*.
 #
 # The AUC changes even for the right model, from {eval}`book.n.auc_training` to {eval}`book.n.auc_other_x`, because a
-# more varied population is easier to rank. The thesis says after its eq. 4.22 that strong calibration keeps the AUC
-# the same. Row 2 shows that it does not: there calibration is reproducible, and discrimination only transportable.
+# more varied population is easier to rank. So in row 2 calibration is reproducible, and discrimination only
+# transportable.
 #
 # **Rows 4 and 5: another mix of an omitted factor.** Row 5 is the first example. Chen's table says that weighting
 # fails here. That is so for weights on $X$ alone, but weights that include $Z$ succeed, as her own example shows.
@@ -401,8 +395,8 @@ book.record("selection-eq-4.15")
 #    default the margins are 0.8 to 1.25, and ±0.05.
 # 3. Judge the fullest adjustment first. If a contrast fails, the model is *not transportable*. If both pass, it is
 #    *reproducible* when the unadjusted ones pass too, and otherwise *transportable*.
-# 4. Anything else is *inconclusive*. So is a result with fewer than 20 effective cases, or with
-#    [weights that rest on too few men](#sec-selection-heavy).
+# 4. Anything else is *inconclusive*. So is a result whose cases are worth fewer than 20 unweighted ones, or whose
+#    [weights rest on too few men](#sec-selection-heavy).
 #
 # The margins are conventions, so choose your own before you look. To see each verdict, we draw synthetic cohorts in
 # which cancer depends on PSA and on family history. The model knows only PSA, and is exactly right in training.
@@ -602,11 +596,11 @@ book.figure(
 # n_\text{eff} = \frac{(\sum_i w_i)^2}{\sum_i w_i^2},
 # $$ (eq-selection-effective)
 #
-# roughly the number of unweighted men who would give the same precision. For our twelve it is $144/13.3 = 10.8$. In
-# the first example it is under 8% of the cohort, because 4% of the men carry 72% of the weight. If the weights have a
-# heavy tail as well, [intervals can be too short](#ch-standard-errors). `result.diagnostics` reports both, with the
-# balance of each variable. Here the validation men's PSA is lower, and less varied, than in training. The overlap rule
-# cuts off the top of the training cohort, and the weights are still too heavy for a verdict.
+# roughly the number of unweighted men who would give the same precision. For our twelve it is $144/13.3 = 10.8$. In the
+# first example it is under 8% of the cohort, because 4% of the men carry 72% of the weight. If the weights have a heavy
+# tail as well, [intervals can be too short](#sec-variance-heavy). `result.diagnostics` reports both, with the balance
+# of each variable. Here the validation men's PSA is lower, and less varied, than in training. The overlap rule cuts off
+# the top of the training cohort, and the weights are still too heavy for a verdict.
 
 # %%
 thin = draw(5000, seed=8, log2_psa=(-0.4, 0.7))

@@ -34,9 +34,9 @@ book.style()
 # of whom 40% do. Only the biopsies differ. The training clinic biopsies 10% of the men at low PSA and 80% at high
 # PSA. The validation clinic biopsies 50% and 60%.
 #
-# Write $V = 1$ for a man who is **verified**, here by biopsy, and $D = 1$ for one with cancer. What the records show
-# is the product $VD$, a *detected* cancer. A perfect model of the training clinic gives the risks
-# $0.1 \times 0.15 = 0.015$ and $0.8 \times 0.4 = 0.32$.
+# As before, $V = 1$ marks a man who is verified by biopsy, and $D = 1$ one with cancer. What the records show is the
+# product $VD$, a *detected* cancer. A perfect model of the training clinic gives the risks $0.1 \times 0.15 = 0.015$
+# and $0.8 \times 0.4 = 0.32$.
 
 
 # %%
@@ -383,10 +383,10 @@ book.figure(
 # (sec-verification-misprints)=
 # ## Reading Chen's formulas
 #
-# The thesis writes out each metric under each weighting, and several of those formulas are misprinted in the text
-# that we used. Some are probably the fault of its extraction, which easily loses the bar of $\bar v$. There is a
-# simple test. In our two clinics the assumptions hold exactly, so a right formula must give the training clinic's
-# value exactly. For the joint formulas we also change the validation clinic's case mix, to 600 and 400 men.
+# The thesis writes out each metric under each weighting, and several of those formulas are misprinted in the text that
+# we used. That text was extracted by machine, which easily loses the bar of $\bar v$. There is a simple test. In our
+# two clinics the assumptions hold exactly, so a right formula must give the training clinic's value exactly. For the
+# joint formulas we also change the validation clinic's case mix, to 600 and 400 men.
 
 # %% tags=["hide-input"]
 shifted = clinic(biopsied=(0.5, 0.6), men=(600, 400))
@@ -479,7 +479,7 @@ for number in numbers:
     book.record(f"verification-eq-4.{number}")
 
 # %% [markdown]
-# The table of masses {eq}`eq-verification-joint` replaces them all. The [errata](#app-errata) list the other slips.
+# The masses of {eq}`eq-verification-joint` replace them all. The [errata](#app-errata) list the other slips.
 #
 # (sec-verification-complete)=
 # ## When everybody is biopsied
@@ -644,7 +644,9 @@ book.glue("reference_oe", fit.get("oe", "training").estimate)
 
 fig, ax = plt.subplots(figsize=(6.4, 3.5))
 order = guideline.psa.sort_values().index[::20]
-for (name, fit), colour in zip(fits.items(), ["none", "verification"], strict=True):
+for (name, fit), colour in zip(
+    fits.items(), ["reference", "verification"], strict=True
+):
     curve = fit.verification_probabilities.validation[order]
     ax.plot(guideline.psa[order], curve, color=book.COLOURS[colour], label=name)
 bands = guideline.groupby(np.floor(2 * np.log2(guideline.psa)).clip(-3, 6))
@@ -671,10 +673,9 @@ book.figure(
 #
 # ### Verification that depends on the hidden outcome
 #
-# Doctors know things that the data set does not: a symptom, a scan, a hunch. Then the biopsied have more cancer than
-# other men with the same $x$. Suppose that a hunch multiplies the odds of a biopsy by $k$ for men who have cancer. We
-# return to the two clinics, where we can calculate exactly. The weights use the true shares biopsied, so no model is
-# at fault.
+# Bring back [the urologist's hunch](#fig-unverified-hunch), which nobody wrote down, and which multiplies the odds of a
+# biopsy by $k$ for men who have cancer. We return to the two clinics, where we can calculate exactly. The weights use
+# the true shares biopsied, so no model is at fault.
 
 
 # %%
@@ -746,6 +747,8 @@ book.figure(
 #   change both.
 # - Selection and verification weights multiply. Either one alone can make things look worse.
 # - You can check the models of who is verified. You cannot check that doctors had no hunch.
+#
+# One more thing can hide a cancer: the man leaves before it is found. That is [censoring](#ch-censoring).
 #
 # ## Exercises
 

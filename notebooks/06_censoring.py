@@ -27,10 +27,10 @@ from riskval.book import toy
 from riskval.metrics import Masses, auc, oe
 
 book.style()
-# The methods are neither cohorts nor adjustments, so shapes tell them apart too.
+# The methods are neither cohorts nor adjustments, so they do not borrow their colours.
 LOOKS = {
-    "Weights": {"color": book.COLOURS["both"], "marker": "o"},
-    "Kernel": {"color": book.COLOURS["case"], "marker": "s"},
+    "Weights": {"color": "#332288", "marker": "o"},
+    "Kernel": {"color": "#999933", "marker": "s"},
     "Truncation": {"color": book.COLOURS["reference"], "marker": "^"},
 }
 
@@ -110,7 +110,8 @@ book.figure(
 # and then counts $1/G(T-)$. On average he counts 1, just as if nobody ever left. The same holds for a control, with
 # $\tau$ for $T$.
 #
-# We estimate $G$ by Kaplan–Meier, with leaving as the event. That is the sharing-out above, as a product:
+# The **Kaplan–Meier** estimate of avoiding an event multiplies, over the times at which it happens, the shares of the
+# remaining men who escape it. With leaving as the event it gives $G$, and the sharing-out above:
 
 # %%
 u = np.ones(12)
@@ -145,9 +146,9 @@ toy.mass_table(
 )
 
 # %% [markdown]
-# The observed risk, $4.5/12 = 0.375$, is exactly one minus the usual Kaplan–Meier estimate of staying cancer-free,
-# $\frac{11}{12} \times \frac{10}{11} \times \frac78 \times \frac67 = 0.625$. The weights are that familiar estimate
-# spread over individuals, so that every other metric can use it too.
+# The observed risk, $4.5/12 = 0.375$, is exactly one minus the Kaplan–Meier estimate of staying cancer-free,
+# $\frac{11}{12} \times \frac{10}{11} \times \frac78 \times \frac67 = 0.625$. The weights are that estimate spread over
+# individuals, so that every other metric can use it too.
 #
 # (sec-censoring-kernel)=
 # ## The kernel outcome
@@ -474,11 +475,11 @@ book.figure(
 #
 # | Method | Case mass $a$ | Control mass $b$ | Risk |
 # |---|---|---|---|
-# | Weights | $u\,w\,v\,D$ | $u\,w\,v^*(1 - D)$ | to $\tau$ |
+# | Weights | $u\,w\,v\,VD$ | $u\,w\,v^*(1 - VD)$ | to $\tau$ |
 # | Kernel | $w\,v\,D^c$ | $w\,v^*(1 - D^c)$ | to $\tau$ |
-# | Truncation | $w\,v\,D$ | $w\,v^*(1 - D)$ | truncated |
+# | Truncation | $w\,v\,VD$ | $w\,v^*(1 - VD)$ | truncated |
 #
-# Here $D$ is a detected cancer by the horizon, $v^*$ is $v$ for a verified man and $\bar v$ for the others, and
+# Here $VD$ is a cancer detected by the horizon, $v^*$ is $v$ for a verified man and $\bar v$ for the others, and
 # $e = w$ throughout. Under the kernel, a censored man who was never biopsied keeps his imputed case mass, with the
 # weight $v$, since the cancer that he might have had would have needed a biopsy. For the targets whose $e$ is $a + b$,
 # that sum is formed last, and so includes $u$.
@@ -487,8 +488,8 @@ book.figure(
 # one that seldom biopsies, and $v$ then makes up for the cancers that censoring hid. If the censoring method makes up
 # for them as well, they are counted twice.
 #
-# - With weights, `riskval` fits the verification model, and any disease model, to the men whose status is known,
-#   weighted by $u$. That estimates the practice under full follow-up, and nothing is counted twice.
+# - With censoring weights, `riskval` fits the verification model, and any disease model, to the men whose status is
+#   known, weighted by $u$. That estimates the practice under full follow-up, and nothing is counted twice.
 # - The kernel and truncation have no $u$ to lend, so a logistic model sees the biopsies as recorded. With them, use
 #   [a Cox model of the time to verification](#sec-verification-time), which handles censoring itself.
 #   `riskval` adds a note to the result if you do not.
@@ -632,9 +633,9 @@ book.table(
 # - Truncation's AUC is {eval}`book.n.truncation_cox_auc` too high. Since only one cohort is much censored, that would
 #   pass for a model that ranks *better* in the new cohort.
 #
-# Weights have one more merit. With Kaplan–Meier and logistic models, their intervals need no bootstrap, and include
-# the estimation of all three sets of weights. [The next chapter](#ch-standard-errors) explains how. Here we only check
-# that they cover the truth.
+# Censoring weights have one more merit. With Kaplan–Meier and logistic models, their intervals need no bootstrap, and
+# include the estimation of all three sets of weights. [The next chapter](#ch-standard-errors) explains how. Here we
+# only check that they cover the truth.
 
 # %%
 results = (study(seed, riskval.IPCW(), "high", ci="auto") for seed in seeds)

@@ -41,9 +41,9 @@ SEED = 2022
 # (sec-variance-influence)=
 # ## How much does one man matter?
 #
-# Take the twelve men, and suppose that we know who has cancer. Man $i$ has the error $g_i = r_i - D_i$, and
-# calibration in the large, [`cil`](#riskval.metrics.cil), is the mean error. Now give each man a **count** $c_i$,
-# the number of times that he appears in the data:
+# Take [the twelve men](#tab-calibration-men), and suppose that we know who has cancer. Man $i$ has the error
+# $g_i = r_i - D_i$, and calibration in the large, [`cil`](#riskval.metrics.cil), is the mean error. Now give each man a
+# **count** $c_i$, the number of times that he appears in the data:
 #
 # $$
 # \text{CIL}(c) = \frac{\sum_i c_i g_i}{\sum_i c_i}.
@@ -90,15 +90,15 @@ book.figure(
 )
 
 # %% [markdown]
-# To first order, an estimate's error is the sum of its men's influences. The men are independent, so their
-# variances add:
+# To first order, an estimate's error is a sum of independent terms, one for each man, and his influence estimates his
+# term. So the variances add:
 #
 # $$
 # \widehat{\operatorname{var}} = \sum_i (\phi_i - \bar\phi)^2 .
 # $$ (eq-variance-sum)
 #
-# For a mean, this is the variance of the $g_i$ over $N_0$. But nothing in the recipe needs a mean. It serves O/E, the AUC and the
-# calibration slope alike, and it is how `riskval` gets its analytic intervals.
+# For a mean, this is the variance of the $g_i$, divided by $N_0$. But nothing in the recipe needs a mean. It serves
+# O/E, the AUC and the calibration slope alike, and it is how `riskval` gets its analytic intervals.
 
 
 # %%
@@ -336,11 +336,10 @@ book.glue("mc", 100 * np.sqrt(0.95 * 0.05 / REPETITIONS), 1)
 # $$ (eq-variance-stack)
 #
 # where $x$ includes a 1 for the intercept, $w = \exp(x'\beta)$, $\operatorname{logit} \rho = x'\gamma$ and
-# $\theta = (\mu, \beta, \gamma)$. The first four rows are [her eq. 3.10 to 3.13](#ledger-eq-3-10-3-13), with $\mu$
-# for her $\pi$, and give $\text{CIL} = \mu_1/\mu_2$ and $\text{TPR} = \mu_3/\mu_4$. The last two are the scores of
-# the logistic models ([her eq. 3.15](#ledger-eq-3-14-3-15)) for membership and for disease.
-# Her sums run over the validation cohort only. Ours must take in
-# the training cohort, since $\beta$ depends on it.
+# $\theta = (\mu, \beta, \gamma)$. The first four rows are [her eq. 3.10 to 3.13](#ledger-eq-3-10-3-13), with $\mu$ for
+# her $\pi$, and give $\text{CIL} = \mu_1/\mu_2$ and $\text{TPR} = \mu_3/\mu_4$. The last two are the scores of the
+# logistic models ([her eq. 3.15](#ledger-eq-3-14-3-15)) for selection and for disease. Her sums run over the validation
+# cohort only. Ours must take in the training cohort, since $\beta$ depends on it.
 
 # %%
 random = np.random.default_rng([SEED, 2])
@@ -534,9 +533,9 @@ for name, rows in ("small", [100]), ("large", [400, 1600]):
 
 # %% [markdown]
 # With 400 people or more, every interval covers between {eval}`book.n.large_low` and {eval}`book.n.large_high`. With
-# 100 people, of whom about {eval}`book.n.small_cases` are cases, CIL and O/E still do well. The AUC's
-# coverage falls to {eval}`book.n.small_low`, and the bootstrap is no cure. Its limits are also a little narrow when they come from so
-# few resamples, which costs about one point here; `riskval` takes 600 by default.
+# 100 people, of whom about {eval}`book.n.small_cases` are cases, CIL and O/E still do well. The AUC's coverage falls to
+# {eval}`book.n.small_low`, and the bootstrap is no cure. Bootstrap limits are also a little narrow when they come from
+# so few resamples, which costs about one point here; `riskval` takes 600 by default.
 #
 # A normal quantile plot shows *how* an interval fails. If the theory holds, the error divided by its standard error
 # is standard normal, and its sorted values lie on the diagonal.
@@ -592,7 +591,7 @@ book.figure(
 LOOKS = {
     KNOWN: {"color": book.COLOURS["reference"], "marker": "s", "linestyle": "--"},
     STACKED: {"color": book.COLOURS["selection"], "marker": "o"},
-    BOOTSTRAP: {"color": book.COLOURS["case"], "marker": "^", "linestyle": ":"},
+    BOOTSTRAP: {"color": "#332288", "marker": "^", "linestyle": ":"},
 }
 training_sizes = [50, 200, 1000, 5000]
 by_training = pd.concat(
@@ -725,7 +724,8 @@ book.record({f"variance-eq3.{number}": None for number in equations_used})
 # - The textbook formulas, the sandwich and `riskval`'s analytic intervals are all this one calculation. The bootstrap
 #   moves the counts instead of differentiating.
 # - Weights are estimates, from both cohorts. Treating them as known can make an interval too narrow or too wide.
-# - It is the number of cases that makes a sample large. A dozen is too few for the TPR or the AUC.
+# - It is the number of cases that makes a sample large. A dozen is too few for the TPR or the AUC. With fewer
+#   than two cases or controls, `riskval` gives no interval.
 # - Heavy-tailed weights break every interval, even when the weight model is right. The
 #   [next chapter](#sec-study-heavy) meets them in Chen's own simulation.
 #
@@ -767,8 +767,9 @@ print(f"Of the rest, on the plain scale: {summarise(inside).coverage:.1%}")
 print(f"Of the rest, on the logit scale: {covers.mean():.1%}")
 
 # %% [markdown]
-# The logit scale restores the coverage wherever it gives an interval. At an estimate of 1 the data show no variation
-# to build on, and `riskval` leaves the interval empty. For unweighted cases, use an exact binomial interval there.
+# The logit scale restores the coverage, with a little to spare, wherever it gives an interval. At an estimate of 1 the
+# data show no variation to build on, and `riskval` leaves the interval empty. For unweighted cases, use an exact
+# binomial interval there.
 
 # %% [markdown]
 # ### Exercise: Imputed outcomes are estimates too

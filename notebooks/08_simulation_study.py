@@ -48,9 +48,9 @@ REPETITIONS, FEW, WORKERS = (12, 4, 1) if QUICK else (500, 40, 2)
 # \end{aligned}
 # $$ (eq-study-model)
 #
-# The baseline hazard $\lambda_0$ gives a 2% chance of disease by the horizon, which is at time 50, and one person in
-# ten drops out before then. The hazard is the same everywhere. What differs is the **case mix**, S1 to S3, and the
-# **verification practice**, V1 to V3. The training population is S1,V1. Each population is a
+# The baseline hazard $\lambda_0$ gives a person with $Z_1 = Z_2 = 0$ a 2% chance of disease by the horizon, which is at
+# time 50. One person in ten drops out before then. The hazard is the same everywhere. What differs is the **case mix**,
+# S1 to S3, and the **verification practice**, V1 to V3. The training population is S1,V1. Each population is a
 # [`Scenario`](#riskval.simulate.Scenario), with [Chen's eq. 4.73](#ledger-eq-4-73) to [4.77](#ledger-eq-4-77) as its
 # parameters. (Her text gives slightly different settings, to which [we return](#sec-study-printed).)
 #
@@ -95,12 +95,14 @@ book.figure(
 )
 
 # %% [markdown]
-# One training cohort of 30,000 people gives two Cox models of *detected* disease: $R(X)$, and the richer
-# $R(X, Z_1)$. Notice that $X$ has no effect of its own on the disease. It predicts detection mainly because it decides
-# who is verified, so a model built on it is at the mercy of the next clinic's practice.
+# One training cohort of 30,000 people gives two Cox models of *detected* disease. We keep Chen's names for them, to
+# match her tables: $R(X)$, and the richer $R(X, Z_1)$. Notice that $X$ has no effect of its own on the disease. It
+# predicts detection mainly because it decides who is verified, so a model built on it is at the mercy of the next
+# clinic's practice.
 #
 # Each repetition draws a validation cohort of 20,000 from each scenario, and fits three selection models and three
-# verification models. All are logistic, with main effects, products in pairs, and squares:
+# verification models. All are logistic, with main effects, products in pairs, and squares. Here a subscript numbers the
+# model, and marks no cohort:
 #
 # - $w_1$ and $v_1$ use $X$ and $Z_1$;
 # - $w_2$ and $v_2$ use all three factors;
@@ -241,7 +243,7 @@ book.glue(
 book.glue("poor_s2", excess["none", "S2,V1"], ".0%")
 
 # %% [markdown]
-# As observed, the model looks broken. It finds up to {eval}`book.n.worst_oe` times the cases that it expects, and its
+# As observed, the model looks broken. A clinic finds up to {eval}`book.n.worst_oe` times the expected cases, and the
 # AUC falls to {eval}`book.n.worst_auc`, worse than a coin. Yet the disease has not changed at all. With both weights,
 # every mean O/E is within {eval}`book.n.best_oe` of the truth, and every mean AUC within {eval}`book.n.best_auc`.
 #
@@ -330,7 +332,7 @@ oe_gap, auc_gap = oes.ours / oes.published - 1, aucs.ours - aucs.published
 doubtful = oes.index.str.fullmatch(r"t4.3-oe-mean-s1v3-(w\d)?v3")
 
 fig, (left, right) = plt.subplots(1, 2, figsize=(6.8, 3.3))
-dots = {"s": 14, "color": book.COLOURS["both"], "alpha": 0.6, "linewidth": 0}
+dots = {"s": 14, "color": "#555555", "alpha": 0.6, "linewidth": 0}
 left.scatter(oes.published[~doubtful], oe_gap[~doubtful], **dots)
 left.scatter(oes.published[doubtful], oe_gap[doubtful], 22, "black", marker="x", lw=1)
 right.scatter(aucs.published, auc_gap, **dots)
@@ -575,6 +577,9 @@ book.figure(
 # - A right weight model is not enough. Where the validation cohort is thin, the estimate is skewed and its interval too
 #   short.
 # - Truncation inflates the AUC, and censoring weights do not.
+#
+# That completes the methods. [The next chapter](#ch-visits-to-cohorts) turns to the two prostate cancer trials to which
+# Chen applies them.
 #
 # ## Exercises
 

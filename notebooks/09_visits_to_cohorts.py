@@ -55,9 +55,9 @@ ours = {}  # our value for each of those ledger rows, filled in as we go
 # | Screening | Six yearly PSA tests, four with a DRE | As local practice had it |
 # | Biopsy advised | PSA > 4 ng/mL or an abnormal DRE | The same |
 #
-# Only a biopsy can diagnose the cancer, and advice is not practice: the man and his doctor decided. The real
-# records cannot be shared, so `riskval.simulate` [generates stand-ins](#sec-cohorts-generator), with one table
-# of men and one of visits for each trial.
+# Only a biopsy can diagnose the cancer, and advice is not practice: the man and his doctor decided. We do not have the
+# real records, so `riskval.simulate` [generates stand-ins](#sec-cohorts-generator), with one table of men and one of
+# visits for each trial. The figure follows four of these men, who are no relation to our twelve.
 
 # %%
 men = {trial: simulate.load(f"men_{trial}") for trial in TRIALS}
@@ -149,7 +149,7 @@ book.table(
 )
 
 # %% [markdown]
-# Chen asks two questions of such records, and each needs its own row.
+# Chen asks two questions of such records, which she calls scenarios, and each needs its own row.
 #
 # **Scenario 1: would a biopsy today find cancer?** Stand at the *end* of the record. Baseline is the diagnosis,
 # or the last biopsy if all were negative, and the man's PSA and DRE are the latest in the two years up to it.
@@ -460,7 +460,7 @@ book.figure(
 
 # %% tags=["hide-input"]
 EVENTS = {
-    "psa_year": ("PSA test", book.COLOURS["control"], "-"),
+    "psa_year": ("PSA test", "#332288", "-"),
     "dre_year": ("DRE", "#555555", "--"),
     "biopsy_year": ("Diagnosis", book.COLOURS["case"], ":"),
 }
@@ -599,14 +599,14 @@ book.figure(
 # (sec-cohorts-generator)=
 # ## How the generator works
 #
-# Each man has a biology, which obeys the same laws in both trials. He has a benign level $b$ of log₂ PSA, which
-# is higher with age and after a negative biopsy, and which drifts by $s$ a year. At a random time $T_0$, perhaps
-# before entry, a cancer starts. It tends to start sooner with age, family history and African ancestry. From
-# then on it adds $g$ doublings of PSA a year. A visit at time $t$ measures
+# Each man has a biology, which obeys the same laws in both trials. He has a benign level $\ell$ of log₂ PSA, which is
+# higher with age and after a negative biopsy, and which drifts by $s$ a year. At a random time $T_0$, perhaps before
+# entry, a cancer starts. It tends to start sooner with age, family history and African ancestry. From then on it adds
+# $g$ doublings of PSA a year. A visit at time $t$ measures
 #
 # $$
 # \begin{aligned}
-# \log_2 \text{PSA} = {} & b + s\,t + \text{noise} \\
+# \log_2 \text{PSA} = {} & \ell + s\,t + \text{noise} \\
 # & + g \max(t - T_0, 0).
 # \end{aligned}
 # $$ (eq-cohorts-psa)
@@ -640,9 +640,10 @@ book.figure(
 )
 
 # %% [markdown]
-# So PLCO biopsies more men in five years although its rule is the more reluctant: it has more men with alarming
-# results. A crude rate confounds practice with case mix. And PLCO's [larger odds ratio for a high
-# PSA](#fig-cohorts-biopsy-1) does not mean keenness above 4 ng/mL, but reluctance below it.
+# So the synthetic PLCO biopsies more men in five years although its rule is the more reluctant: it has more men with
+# alarming results. A crude rate confounds practice with case mix. And PLCO's
+# [larger odds ratio for a high PSA](#fig-cohorts-biopsy-1) does not mean keenness above 4 ng/mL, but reluctance below
+# it.
 #
 # Every parameter is a named field of `simulate.BIOLOGY`, `simulate.PLCO` or `simulate.SELECT`, and
 # `help(simulate.Trial)` or `help(simulate.Biology)` explains it. The same seed gives the same men with the same
