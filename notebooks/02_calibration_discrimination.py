@@ -313,8 +313,8 @@ book.table(
 # ### When the outcome is a time: Harrell's c
 #
 # Now follow the men over time, and take as the event a cancer that is *detected*. That happens to L after 1 year, to J
-# after 1.5, to H after 2.5 and to B after 3, but never to F or K. The other eight are *censored*: they were last seen
-# without a diagnosis, C and K after 2 years, and the rest after 4 or more.
+# after 1.5, to H after 2.5 and to B after 3. The other eight, among them F and K with their unseen cancers, are
+# *censored*: they were last seen without a diagnosis, C and K after 2 years, and the rest after 4 or more.
 #
 # Harrell's *c* {cite:p}`harrell1982` compares each man who had the event with everyone who was still being followed
 # at that time, and asks whether he had the higher risk. With times $T$,

@@ -292,7 +292,7 @@ full_table("x", "auc", "tab-study-auc", f"Mean AUC of $R(X)$, as in {first}.")
 # So a weight model needs every factor that bears on the outcome and differs between the cohorts, *whether or not the
 # risk model uses it*.
 #
-# One kind of error is not in those rows. All repetitions fit their weights to the same training cohort, so its chance
+# The Monte Carlo errors miss one thing. All repetitions fit their weights to the same training cohort, so its chance
 # features do not average out. That is why the AUCs with a verification weight sit a little below the truth even in
 # S1,V1. The gap goes when we [draw a new training cohort each time](#sec-study-coverage).
 #
