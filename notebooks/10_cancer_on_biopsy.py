@@ -164,8 +164,8 @@ book.table(
 )
 
 # %% [markdown]
-# A biopsied man ($V = 1$) counts as what he was found to be ($D$). Any other man counts as the fraction $\rho$ of
-# a case, and the rest of him as a control:
+# As in [imputation](#sec-unverified-imputation) generally, a biopsied man counts as what he was found to be, and any
+# other man as the fraction $\rho$ of a case:
 #
 # $$
 # \begin{aligned}
@@ -195,9 +195,8 @@ book.table(
 )
 
 # %% [markdown]
-# Calibration in the large (CIL) is the mean predicted risk $r$ minus the mean of $a$, so it is negative when the
-# model predicts too little. The AUC is the share of case–control pairs, by mass, in which the case has the higher
-# risk.
+# Chen reports the AUC and calibration in the large (CIL). That is the mean risk $r$ minus the mean of $a$, so it is
+# negative when the model predicts too little.
 
 
 # %%
@@ -212,9 +211,8 @@ cil, auc = by_hand(select.risk, select.cancer.fillna(select.rho))
 print(f"CIL {cil:.3f}, AUC {auc:.3f}")
 
 # %% [markdown]
-# That is Chen's estimator. {py:func}`riskval.validate` adds one safeguard: its disease model always
-# gains logit $r$ as a term, because an imputation that does not know the risk pulls the AUC towards a half. With
-# that term, the two agree exactly.
+# That is Chen's estimator. {py:func}`riskval.validate` always adds logit $r$ to the disease model. With that term,
+# the two agree exactly.
 
 # %%
 imputed = riskval.Verification("biopsy", target="disease", disease=prostate.DISEASE)
@@ -412,8 +410,8 @@ book.glue("prior_chen", book.published("t3.1-prior"))
 #
 # ## What to remember
 #
-# - A validation on the biopsied describes the biopsied. Its true and false positive rates are both too high for a
-#   man who has not been referred.
+# - A validation on the biopsied describes the biopsied. Where biopsy follows risk, its true and false positive
+#   rates are both higher than among all men.
 # - Imputation under MAR extends it to everyone, but then most of the outcomes come from a model.
 # - That model is fitted where biopsies are common and used where they are rare. Try other shapes before you trust
 #   its interval.
@@ -477,8 +475,9 @@ largest = found.weights.verification.max()
 print(*lines, f"Largest weight: {largest:,.0f}", sep="\n")
 
 # %% [markdown]
-# The intervals are several times as wide, because one biopsied man with a low PSA may stand for a thousand others.
-# That is a fairer picture of what these data know. The imputation's narrow interval came from its assumption.
+# The intervals are two to four times as wide, because one biopsied man with a low PSA may stand for a thousand
+# others. The imputation's narrow interval came from its assumption. Width is no guarantee, though: only the
+# weighted interval reaches the true AUC of {eval}`book.n.true_auc`.
 
 # %% [markdown]
 # ### Exercise: Let the model mark its own work

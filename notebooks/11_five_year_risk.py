@@ -80,13 +80,13 @@ book.figure(
 book.record("f4.1", baseline.iloc[-1])
 
 # %% [markdown]
-# A man's five-year risk comes from the rise of that curve, $\Lambda_0$, over his next five years of age, times his
-# hazard ratios:
+# A man's five-year risk comes from the rise of that curve, $H_0$, over the five years from his age $t$,
+# times his hazard ratios:
 #
 # $$
 # \begin{aligned}
-# H &= \Lambda_0(\text{age} + 5) - \Lambda_0(\text{age}), \\
-# r &= 1 - \exp\bigl(-H e^{\beta' x}\bigr).
+# \Delta &= H_0(t + 5) - H_0(t), \\
+# r &= 1 - \exp\bigl(-\Delta\, e^{x'\beta}\bigr).
 # \end{aligned}
 # $$ (eq-five-risk)
 #
@@ -135,8 +135,8 @@ book.record("f4.2")
 # ## How it does at home
 #
 # To judge the model in SELECT we need to know how it does in PLCO, on men it was not fitted to. Five-fold
-# cross-validation gives each man a risk from the other four fifths. Chen *truncates*: a man who left early counts
-# as a non-case, and his risk is taken only up to the day he left.
+# cross-validation gives each man a risk from the other four fifths. Chen [truncates](#sec-censoring-truncation): a man
+# who left early counts as a non-case, and his risk is taken only up to the day he left.
 
 
 # %%
@@ -156,8 +156,8 @@ bootstrap = riskval.Bootstrap(RESAMPLES, seed=1)
 
 # %% [markdown]
 # Her Algorithm 2 averages each measure over the five folds. Her Algorithm 3 gets the interval by resampling the
-# men with their held-out risks, without refitting. The second pair of rows imputes the censored men's outcomes
-# instead, by the kernel method of [the next chapter](#ch-sensitivity-analyses).
+# men with their held-out risks, without refitting. She also tries [the kernel method](#sec-censoring-kernel) in
+# place of truncation.
 
 # %%
 fold = riskval.stratified_folds(plco, "cancer")
@@ -240,7 +240,7 @@ book.record("prostate-algorithm-1")
 
 # %% [markdown]
 # SELECT has {eval}`book.n.excess` more diagnoses than the model expects. Giving it PLCO's case mix moves O/E only
-# to {eval}`book.n.oe_selection`, but the verification weights take it past 1, to {eval}`book.n.oe_verification`. To
+# to {eval}`book.n.oe_selection`, but the verification weights take it below 1, to {eval}`book.n.oe_verification`. To
 # see why, open up the weights.
 #
 # ### Who is in which trial
@@ -314,10 +314,10 @@ book.figure(
 book.record("f4.3")
 
 # %% [markdown]
-# With $D = 1$ for a diagnosis, the doubly weighted calibration ratio is
+# A diagnosis is $VD = 1$, so with both weights
 #
 # $$
-# \text{O/E} = \frac{\sum_i w_i v_i D_i}{\sum_i w_i r_i}.
+# \text{O/E} = \frac{\sum_i w_i v_i V_i D_i}{\sum_i w_i r_i}.
 # $$ (eq-five-oe)
 #
 # Only the numerator has $v$, since another biopsy practice would change the diagnoses and not the predictions.
@@ -525,8 +525,8 @@ book.glue("biopsied_select", late.biopsy.mean(), ".0%")
 # (sec-five-verdict)=
 # ## The verdict
 #
-# A verdict sets SELECT against PLCO: the ratio of their O/Es, and the difference of their AUCs. A contrast passes
-# if its whole interval is inside a margin, and fails if it is wholly outside.
+# [The verdict](#sec-selection-verdict) sets SELECT against PLCO, by the ratio of their O/Es and the difference of
+# their AUCs.
 
 # %%
 result.verdict()
@@ -571,7 +571,7 @@ assert QUICK or {
 # %% [markdown]
 # As published, both adjusted contrasts lie inside the usual margins, which would read as *transportable*. `riskval`
 # withholds that, because part of PLCO has no counterpart. With the defaults, the adjusted O/E lies well below PLCO's: the
-# interval straddles 0.8, and under the tighter margin the model is *not transportable*. With PLCO cut to both of
+# interval of their ratio straddles 0.8, and under the tighter margin the model is *not transportable*. With PLCO cut to both of
 # SELECT's entry criteria, the most like-for-like of the four, it is *transportable* once verification is accounted
 # for, but the data cannot show that to within a tenth.
 #

@@ -119,7 +119,7 @@ book.glue("placebo", placebo.get("oe").estimate)
 
 # %% [markdown]
 # They move O/E from {eval}`book.n.observed` to {eval}`book.n.latest`. That is the right direction, but the truth is
-# {eval}`book.n.truth`. The last line is a placebo test: in the second run both trials share one rule, so there is
+# {eval}`book.n.truth`. The call on `rerun` is a placebo test: in the second run both trials share one rule, so there is
 # no difference in practice to remove. The weights move O/E all the same, from {eval}`book.n.truth` to
 # {eval}`book.n.placebo`.
 #
@@ -341,7 +341,7 @@ book.glue("latest_auc", abs(bias.auc[OWN, "Ever, on latest values"]), 3)
 book.glue("mean_truth", means.oe[SHARED, "None"])
 
 # %% [markdown]
-# The weights on the latest values overshoot O/E by {eval}`book.n.latest_bias`, although their AUC is within
+# The weights on the latest values leave O/E too high by {eval}`book.n.latest_bias`, although their AUC is within
 # {eval}`book.n.latest_auc` of the truth. Going back to baseline values is worse, since they leave out the later tests
 # that prompt the biopsies.
 #
@@ -357,12 +357,12 @@ book.glue("mean_truth", means.oe[SHARED, "None"])
 # | Ever biopsied | The same, if each group of SELECT's men with the same recorded $x$ had PLCO's share of men ever biopsied, and kept SELECT's yield of cancer per biopsied man. |
 # | Per visit | The cancers that SELECT would detect, with its own men, tests and schedule, if each decision to biopsy followed PLCO's rule. |
 #
-# In symbols, the second is $E_0[P_1(V = 1 \mid x)\, P_0(D = 1 \mid V = 1, x)]$ per man. It is a standardisation, which
+# In symbols, the second count is $E_0[P_1(V = 1 \mid x)\, P_0(D = 1 \mid V = 1, x)]$ per man. It is a standardisation, which
 # takes over *every* reason why PLCO's men with that $x$ were biopsied more or less often. It equals the effect of
 # the rule when there is one decision, $x$ is measured before it, and nothing else that bears on cancer drives it.
 # That is the setting of [the simulation study](#ch-simulation-study), and there one weight is enough.
 #
-# The third reading needs assumptions too, which the generator was built to grant:
+# The per-visit reading needs assumptions too, which the generator was built to grant:
 #
 # 1. **Nothing hidden drives a biopsy.** Given the visit's recorded values, the decision is unrelated to the cancer.
 #    A doctor who acts on an unrecorded scan, or on a rise in PSA that the model omits, breaks this.
@@ -373,7 +373,7 @@ book.glue("mean_truth", means.oe[SHARED, "None"])
 #
 # ### The truth is not 1
 #
-# The true O/E is about {eval}`book.n.mean_truth`, and Chen's weights land nearer to 1. That does not make them
+# Over the seeds, the true O/E averages {eval}`book.n.mean_truth`, and Chen's weights land nearer to 1. That does not make them
 # better, nor the risk model wrong: the rule is only one of the differences between the trials. The generator lets
 # us remove the others in turn.
 
@@ -570,6 +570,9 @@ book.record("truth-outlook")
 #   visits, tests and disease.
 # - Per-visit weights isolate the rule, provided that the model of each decision holds all that drove it.
 # - Removing one difference between cohorts leaves the others. The right answer need not be an O/E of 1.
+#
+# That ends Chen's thesis. [The next part](#ch-absolute-risk) turns to what a validated model is for: telling one
+# person her risk, and choosing whom to screen.
 #
 # ## Exercises
 

@@ -100,17 +100,17 @@ book.table(
 # The ten-year **absolute risk** is the sum of the cases, {eval}`book.n.by_hand`. The usual survival formula,
 # $1 - e^{-(0.05 + 0.10)}$, gives {eval}`book.n.ignoring`, because it lets the dead go on getting cancer.
 #
-# In general, take a woman of age $a$ with risk factors $x$. Write $h(t, x)$ for her hazard of cancer at age $t$,
-# and $m(t)$ for her hazard of death from other causes. Her risk over the next $\tau$ years is
+# In general, take a woman of age $t$ with risk factors $x$. Write $h(s \mid x)$ for her hazard of cancer at age $s$,
+# and $m(s)$ for her hazard of death from other causes. Her risk over the next $\tau$ years is
 #
 # $$
 # \begin{aligned}
-# r &= \int_a^{a+\tau} h(t, x)\, S(t)\, dt, \\
-# S(t) &= e^{-\int_a^t \{h(u, x) + m(u)\}\, du}.
+# r &= \int_t^{t+\tau} h(s \mid x)\, S(s)\, ds, \\
+# S(s) &= e^{-\int_t^s \{h(y \mid x) + m(y)\}\, dy}.
 # \end{aligned}
 # $$ (eq-absolute-risk)
 #
-# Read it as a sum over ages: she is still alive and free of cancer at $t$, with probability $S(t)$, and is
+# Read it as a sum over ages: she is still alive and free of cancer at $s$, with probability $S(s)$, and is
 # diagnosed just then. Where the hazards are constant within bands, the integral is exactly the sum that we did
 # by hand. {py:class}`riskval.AbsoluteRisk` does that sum, for any starting age and horizon.
 # [The talk's formula](#ledger-slide-absolute-risk) also lets $m$ depend on $x$; a population's table cannot, but
@@ -152,7 +152,7 @@ book.record("abs-formula")
 # $\mathit{AR} = 1 - h_0/h^*$. This gives [the talk's recipe](#ledger-slide-combining-sources):
 #
 # $$
-# h(t, x) = h^*(t)\,(1 - \mathit{AR})\,\mathit{rr}(x).
+# h(t \mid x) = h^*(t)\,(1 - \mathit{AR})\,\mathit{rr}(x).
 # $$ (eq-absolute-hazard)
 #
 # There are two ways to find the missing factor:
@@ -284,10 +284,10 @@ ten_years = {name: models[name].predict_risk(two, horizon=10) for name in CANCER
 fig, axes = plt.subplots(1, 2, figsize=(7.2, 3.7), sharey=True)
 years = np.linspace(0, 20, 41)
 for ax, name in zip(axes, CANCERS, strict=True):
-    for woman, colour in enumerate(["control", "case"]):
+    for woman, line in enumerate(["--", "-"]):
         path = models[name].predict_risk(two.iloc[[woman] * len(years)], years)
-        style = {"color": book.COLOURS[colour]}
-        ax.plot(50 + years, path, label=f"Woman {woman + 1}", **style)
+        style = {"color": book.COLOURS["case"]}
+        ax.plot(50 + years, path, line, label=f"Woman {woman + 1}", **style)
         key = f"abs-woman{woman + 1}-{name}"
         ax.plot(60, book.published(key) / 100, "D", mec="black", **style)
         book.record(key, 100 * ten_years[name][woman])
@@ -314,12 +314,12 @@ book.figure(
 #
 # ## Does the model hold in a new cohort?
 #
-# Give each of $N$ women her risk $r_i$, wait, and set $Y_i = 1$ if she is diagnosed in time. A woman who dies
-# first has $Y_i = 0$. She is not censored, because the model has already allowed for her death.
+# Give each of $N$ women her risk $r_i$, wait, and set $D_i = 1$ if she is diagnosed in time. A woman who dies
+# first has $D_i = 0$. She is not censored, because the model has already allowed for her death.
 #
-# The model is [well calibrated](#ledger-slide-calibration) if $P(Y = 1 \mid r) = r$ at every $r$. Then the mean
+# The model is [well calibrated](#ledger-slide-calibration) if $P(D = 1 \mid r) = r$ at every $r$. Then the mean
 # risk is the share who are diagnosed, and the expected count $E = \sum_i r_i$ should match the observed count
-# $O = \sum_i Y_i$. The talk reports $E/O$, so a value above 1 means that the model predicts too many. The rest of
+# $O = \sum_i D_i$. The talk reports $E/O$, so a value above 1 means that the model predicts too many. The rest of
 # this book uses the reciprocal, O/E. For a rare disease $O$ is nearly Poisson, and $\log O$ has variance $1/O$,
 # which gives the 95% interval
 #
@@ -449,12 +449,10 @@ book.figure(
 )
 
 # %% [markdown]
-# The [AUC](#ledger-slide-discrimination), $P(r_{Y=1} > r_{Y=0})$, is the chance that a case had a higher risk
-# than a non-case. Here it is {eval}`book.n.breast_auc` for breast cancer and {eval}`book.n.endometrial_auc` for
+# The [AUC](#ledger-slide-discrimination) measures that overlap. Here it is {eval}`book.n.breast_auc` for breast cancer and {eval}`book.n.endometrial_auc` for
 # endometrial cancer. The real models reached only {eval}`book.n.breast_talk_auc` and
 # {eval}`book.n.endometrial_talk_auc`; our illustrative inputs were not tuned to those values.
-# There as here, the model that is worse calibrated ranks women better. Whether either ranks them well enough to guide a
-# screening programme is [the next chapter's question](#ch-whom-to-screen).
+# There as here, the model that is worse calibrated ranks women better.
 #
 # (sec-absolute-cohort)=
 # ## When one cohort supplies everything
@@ -504,8 +502,8 @@ book.figure(
 
 # %% [markdown]
 # Of the {eval}`book.n.patients` patients, {eval}`book.n.progressed` progressed and {eval}`book.n.died` died
-# first. With a competitor that strong, ignoring it gets even the direction of the age effect wrong. To validate
-# such a model when people are also lost to follow-up, see [censoring](#ch-censoring).
+# first. With a competitor that strong, ignoring it makes risk seem to rise with age, where it falls. To
+# validate such a model when people are also lost to follow-up, see [competing events](#sec-censoring-competing).
 #
 # ## What to remember
 #
@@ -514,6 +512,9 @@ book.figure(
 # - A registry's rate belongs to the average person. Multiply it by $1 - \mathit{AR}$ before applying relative risks.
 # - In validation, someone who dies first is a non-case.
 # - $E/O$ checks the level of the risks, and the AUC their order. A model can pass either and fail the other.
+#
+# [The next chapter](#ch-whom-to-screen) asks whether these models rank women well enough to guide a screening
+# programme.
 #
 # ## Exercises
 

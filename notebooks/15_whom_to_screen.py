@@ -396,7 +396,7 @@ book.table(
 # %% tags=["remove-cell"]
 assert (abs(summary.covers - 0.95) < 4 * np.sqrt(0.95 * 0.05 / REPETITIONS)).all()
 sd = summary.sd["PCF(0.1)"]
-book.glue("gain", sd["Cohort"] / sd["Risks alone"], 0)
+book.glue("gain", sd["Cohort"] / sd["Risks alone"], 1)
 book.glue("gain_people", round((sd["Cohort"] / sd["Risks alone"]) ** 2, -1), 0)
 book.glue("sampling_cost", sd["Case-control"] / sd["Cohort"], 1)
 for row in ["designs", "inference", "lorenz", "summary"]:
@@ -428,7 +428,7 @@ for row in ["designs", "inference", "lorenz", "summary"]:
 # \end{aligned}
 # $$ (eq-screen-lorenz)
 #
-# It measures how unequal the *predictions* are, whether or not they are true. To see the danger, keep one large cohort and
+# It measures how unequal the *predictions* are, whether or not they are true. To see the danger, keep one large synthetic cohort and
 # the order of its risks, and stretch or shrink them on the logit scale. An overfitted model is a stretched one, with
 # a [calibration slope](#ch-calibration-discrimination) below 1.
 
@@ -460,7 +460,7 @@ slopes = np.linspace(0.5, 1.5, 11)
 fig, ax = plt.subplots()
 for words, outcome, colour in [
     ("Cohort", "cancer", CASE),
-    ("Risks alone", None, book.COLOURS["both"]),
+    ("Risks alone", None, GREY),
 ]:
     found = pd.DataFrame(
         riskval.screening(cohort, risk=with_slope(x), outcome=outcome).get("pcf@0.1")
@@ -526,15 +526,16 @@ book.table(
 #
 # The endometrial model predicts too many cancers, and yet that hardly biases its risks-only values. An error that
 # multiplies every risk by the same factor cancels in {eq}`eq-screen-calibrated`. The gap between its two synthetic
-# PNFs is noise: the cohort's estimate rests on the few dozen cases with the lowest risks.
+# PNFs, though over two standard errors, is chance: the cohort's estimate rests on the few dozen cases with the lowest risks.
 #
 # (sec-screen-wilms)=
 # ## Two models on real data
 #
 # After treatment for Wilms tumour, a kidney cancer of childhood, suppose that one child in five could be offered
 # closer surveillance. We fit two Cox models of relapse in the third National Wilms Tumor Study, and apply them in the
-# fourth ({cite:t}`breslow1999`, through R's `survival` package). One takes the histology from the child's own hospital,
-# and the other from a central laboratory. Would central review put more relapses under surveillance?
+# fourth {cite:p}`breslow1999`. One takes the histology from the child's own hospital,
+# and the other from a central laboratory. Would central review put more relapses under surveillance? The data come
+# with R's `survival` package.
 #
 # Some children were followed for less than our three years, so we ask [`validate`](#riskval.validate) for the
 # criteria. There they take [censoring weights](#sec-censoring-weights), like any metric.
@@ -579,7 +580,7 @@ for words, metric in [
         "Difference (95% interval)": book.interval(
             gap.estimate, gap.lower, gap.upper, 3
         ),
-        "$p$": gap.p,
+        "P-value": gap.p,
     }
 book.table(
     pd.DataFrame(rows).T,
@@ -602,11 +603,11 @@ book.glue("wilms_slope", wilms.get("slope", model="Central").estimate)
 # With a fifth of the children, central review reaches {eval}`book.n.central` of the relapses, against
 # {eval}`book.n.local`. The two models' own intervals overlap, but both are judged on the same children, and most of
 # their noise is shared. The paired standard error is {eval}`book.n.paired_se`, where treating them as independent
-# would give {eval}`book.n.unpaired_se`. For a programme that must reach four relapses in five, no gain shows. The
-# better model depends on the programme, so choose $q$ or $p$ before looking.
+# would give {eval}`book.n.unpaired_se`. For a programme that must reach four relapses in five, no gain shows. What a
+# better model is worth depends on the programme, so choose $q$ or $p$ before looking.
 #
 # Add `training=` with `selection=` or `verification=`, and the same call gives the criteria under another cohort's
-# case mix or practice. [The chapter on these trials](#ch-wilms-tumour) validates them in full.
+# case mix or practice.
 #
 # (sec-screen-auc-needed)=
 # ## What AUC does a programme need?
@@ -666,6 +667,8 @@ book.figure(
 # - With outcomes, only the order of the risks matters. A case-control study also needs the prevalence.
 # - Compare models with a paired test, at the budget that you will really have.
 # - An AUC of 0.6 or 0.7 cannot confine screening to a few people without missing most cases.
+#
+# The last part of the book is practice, and starts with [the Wilms tumour trials](#ch-wilms-tumour) in full.
 #
 # ## Exercises
 

@@ -197,7 +197,6 @@ book.glue("effective", checks.weights.effective_size.iloc[0], 0)
 # The studies were much alike to begin with. The model that tries to tell them apart has an AUC of only
 # {eval}`book.n.membership`. The weights, scaled to average 1, run from {eval}`book.n.lightest` to
 # {eval}`book.n.heaviest`, and leave the precision of {eval}`book.n.effective` unweighted children. Nothing is flagged.
-# [The next chapter](#ch-breast-cancer) has a far less comfortable pair of cohorts.
 #
 # ### What the weights change
 
@@ -395,8 +394,8 @@ assert late.get("oe", "none", group="stage=3").upper < 1
 # *test*, and the central one as the truth, in both studies together.
 #
 # Central review is costly. A *case-cohort* design would send only the tumours of the children who relapsed, and of a
-# random sample of all children, the subcohort. The data mark such a sample. So we can hide every other central
-# reading, try to manage without, and then look at the answer.
+# random sample of all children, the subcohort. The data mark such a sample. So we can hide all the other central
+# readings, try to manage without, and then look at the answer.
 
 # %%
 sent = (children.in_subcohort == 1) | (children.event == 1)
@@ -561,11 +560,13 @@ book.glue("true_sensitivity", truth.get("tpr@0.5").estimate, ".1%")
 # ## What to remember
 #
 # - Validate as observed, then weight to the training cohort's case mix, and check the weights before the estimates.
-# - Weighting is not a way to improve the numbers. Here it showed that case mix had been flattering the model.
+# - Weighting is not a way to improve the numbers. Here it showed that case mix had been flattering O/E.
 # - A fair overall O/E can hide large errors in subgroups.
 # - Ask how the outcome was recorded. Short follow-up and selective verification both distort a validation, and each
 #   takes one argument to allow for.
-# - To do this with your own cohorts, go to [Your own data](#ch-your-own-data).
+#
+# [The next chapter](#ch-breast-cancer) takes two cohorts that overlap only in part. To start on cohorts of your own,
+# go to [Your own data](#ch-your-own-data).
 #
 # ## Exercises
 

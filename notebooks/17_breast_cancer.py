@@ -5,7 +5,7 @@
 # *A model built in Rotterdam gives a woman's risk of recurrence or death within five years of surgery. In a German
 # trial it seems to tell women apart less well than it did at home. Is the model wrong there, or are the women different?*
 #
-# Both cohorts are real, and they do not fit together: half of Rotterdam is of a kind that the trial never enrolled.
+# Both cohorts are real, and they do not fit together: about half of Rotterdam is of a kind that the trial never enrolled.
 # After this chapter you can give a Cox model a cross-validated reference, find who has no counterpart, read the
 # diagnostics, and report a verdict that says no more than the data do. It puts
 # [selection weights](#ch-selection-weights) and [censoring weights](#ch-censoring) to work.
@@ -195,7 +195,7 @@ book.table(
 two_factors = riskval.validate(
     german, **common | {"training": dutch}, selection="positive + grade3"
 )
-np.allclose(two_factors.weights.selection, german.join(n, on=strata).w)
+assert np.allclose(two_factors.weights.selection, german.join(n, on=strata).w)
 
 # %% [markdown]
 # ## The full analysis
@@ -239,8 +239,8 @@ ax.axhline(len(used) - 0.5, color=book.COLOURS["reference"], linestyle=":", lw=1
 ax.set_xlabel("Germany minus Rotterdam, in SDs")
 book.figure(
     "fig-breast-balance",
-    "The weights balance size, nodes and grade, and age only in part. They do little "
-    "or nothing for the three variables below the dotted line, which they never saw.",
+    "The weights balance size, nodes and grade, and age only in part. They do not "
+    "balance the three variables below the dotted line, which they never saw.",
     alt="Standardised differences before and after weighting. Grade moves from far "
     "left into the grey band. Age ends just outside it, and treatment and receptors "
     "stay well outside.",
@@ -375,7 +375,8 @@ book.table(
 )
 
 # %% [markdown]
-# Grade drives the adjustment. Without it the weights are mild, nothing is flagged, and the AUC hardly moves. That
+# Dropping age changes little, and still leaves a sparse region. Grade drives the adjustment: without it too, the
+# weights are mild, nothing is flagged, and the AUC hardly moves. That
 # deserves a pathologist's opinion, since a gap as wide as the one in [the baseline table](#tab-breast-cohorts) could
 # come from how tumours were graded as well as from the tumours. Weights assume that grade 3 means the same in both
 # places, and these data cannot check that. Choosing the row that passes would be no remedy: fix the weights and the
@@ -401,6 +402,8 @@ path = result.report("breast_cancer_report.html", title="Rotterdam to Germany")
 # - Weights balance what they are given, and they cost precision. Look at both before looking at the estimates.
 # - *Inconclusive* is a finding. Here the total number of events is about right, and too few women were followed for
 #   five years to show that discrimination holds or that it fails.
+#
+# [The next chapter](#ch-your-own-data) does the same from files of your own.
 #
 # ## Exercises
 

@@ -9,7 +9,7 @@
 # (sec-own-chooser)=
 # ## Choose the call
 #
-# Every analysis starts from one call, and each answer below adds an argument. The answers combine freely.
+# Every analysis starts from one call, and each answer below adds an argument. Import the classes from `riskval`.
 #
 # ```python
 # riskval.validate(cohort, risk="risk", outcome="cancer")
@@ -24,8 +24,8 @@
 # | Disease *among the tested*, and it is used only for them | `verification=Verification("biopsy", "verified", model="psa + dre")` |
 # | *Disease*, whether or not anyone looks for it | `verification=Verification("biopsy", "disease", model="psa + dre", disease="psa + dre")` |
 #
-# The [three targets](#ch-unverified-outcomes) give different answers, so there is no default. Under the first two,
-# `model=` compares two cohorts' habits, so leave it out unless you have the training cohort's rows.
+# The [three targets](#ch-unverified-outcomes) give different answers, so there is no default. Under `"detected"`
+# and `"verified"`, `model=` compares two cohorts' habits, so leave it out unless you have the training cohort's rows.
 #
 # **2. By when?**
 #
@@ -180,8 +180,8 @@ report = result.report("clinic_report.html")
 # %% [markdown]
 # ### The same from the command line
 #
-# Each argument has [an option](#sec-reference-command). Results go to standard output and notes to standard
-# error, and bad input exits with status 2. The folded helper runs a command as your terminal would, and shows how
+# Each of those arguments has [an option](#sec-reference-command). Results go to standard output and notes to standard
+# error, and bad input exits with status 2. The folded function runs a command as your terminal would, and shows how
 # its output starts.
 
 
@@ -355,7 +355,7 @@ screened = riskval.validate(
 # %% tags=["remove-cell"]
 book.glue("screened_none", screened.get("oe", "none").estimate)
 book.glue("screened", screened.get("oe").estimate)
-for name in "ROWS", "LEVELS", "TERMS", "SUBGROUPS", "RESAMPLES":
+for name in "ROWS", "LEVELS", "TERMS", "SUBGROUPS", "RESAMPLES", "KERNEL_STEPS":
     book.glue(name.lower(), getattr(limits, f"MAX_{name}"))
 
 # %% [markdown]
@@ -389,11 +389,20 @@ except riskval.InputError as error:
 
 # %% [markdown]
 # Dropping rows is safe only if those people are like the rest. These are the oldest men, so they are not.
-# `riskval` does not impute predictors: do that first.
+# `riskval` does not impute predictors: do that first. Rows with a sampling weight of 0 are left out, and counted.
+#
+# **Risks or weights in a Series** are matched to the rows by its index. One numbered 0, 1, 2, … beside a shuffled
+# frame could mean two things, and is refused: make it a column, or pass `.to_numpy()`.
+#
+# **Small groups.** With fewer than 10 cases or controls, a note says that the intervals may be too narrow. With
+# fewer than 2 there are none.
 #
 # **Limits** lie well above real use, to catch slips such as an identifier in a formula: {eval}`book.n.rows` rows
 # in a cohort, {eval}`book.n.levels` categories in a variable, {eval}`book.n.terms` coefficients in a model,
-# {eval}`book.n.subgroups` subgroups and {eval}`book.n.resamples` resamples.
+# {eval}`book.n.subgroups` subgroups and {eval}`book.n.resamples` resamples. A disease model gains the column of
+# `by=` as a variable, so that column may then have only {eval}`book.n.levels` values. Under
+# [the kernel method](#sec-censoring-kernel), the censored people times the distinct event times may not exceed
+# {eval}`book.n.kernel_steps`; rounding the times helps.
 #
 # ## What the method cannot tell you
 #
@@ -415,6 +424,8 @@ except riskval.InputError as error:
 # - Check the balance and read the notes, and only then read the verdict.
 # - Give cross-validated risks for the training cohort, or overfitting will pass for a difference between cohorts.
 # - Report the performance as observed beside the weighted one. They answer different questions.
+#
+# To test yourself, try [the four blind cases](#ch-blind-cases).
 #
 # ## Exercises
 

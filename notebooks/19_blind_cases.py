@@ -60,7 +60,7 @@ cohorts = {"Training": training} | {x: case.validation for x, case in clinics.it
 rows = {
     "Men": lambda men: book.number(len(men)),
     "Mean `age`, years": lambda men: f"{men.age.mean():.0f}",
-    "Median `psa`, ng/ml": lambda men: f"{men.psa.median():.1f}",
+    "Median `psa`, ng/mL": lambda men: f"{men.psa.median():.1f}",
     "Abnormal `dre`": lambda men: f"{men.dre.mean():.0%}",
     "`family_history`": lambda men: f"{men.family_history.mean():.0%}",
     "Had a `biopsy`": lambda men: f"{men.biopsy.mean():.0%}",
