@@ -21,7 +21,7 @@ from python_calamine import CalamineWorkbook
 
 from riskval.errors import InputError
 from riskval.inputs.cohort import listed
-from riskval.inputs.files_cells import key
+from riskval.inputs.files.spelling import key
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ["UTF-8", "UTF-16", "windows-1252"]

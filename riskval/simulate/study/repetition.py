@@ -20,12 +20,12 @@ from riskval.inference.estimates import Key
 from riskval.inputs.cohort import Cohort
 from riskval.metrics import Metric, Ranking
 from riskval.models.logistic import Logistic
-from riskval.simulate.study_scenarios import Scenario
+from riskval.simulate.study.scenarios import Scenario
 
 if TYPE_CHECKING:
     from riskval.simulate.study import Study
 
-METRICS = Metric("oe"), Metric("auc")
+MEASURED = Metric("oe"), Metric("auc")
 
 
 def quadratic_design(cohort: pd.DataFrame, factors: Sequence[str]) -> np.ndarray:
@@ -86,7 +86,7 @@ class Repetition:
                     for w, v in product(weights, rows):
                         if (weighting := w + v or "none") in study.weightings:
                             masses = rows[v].masses(ranking, weights[w], censoring, memo)
-                            for metric in METRICS:
+                            for metric in MEASURED:
                                 yield {Key(model, scenario, weighting, metric): metric(masses)}
 
     def _cohorts(self) -> list[dict[str, pd.DataFrame]]:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskval.errors import InputError
-from riskval.inputs.cohort import listed, plain_types
+from riskval.inputs.cohort import plain_types
+from riskval.inputs.files.spelling import tidy
 
 log = logging.getLogger("riskval")
 
@@ -26,19 +25,6 @@ NUMBER = {
     for mark, other in OTHER_MARK.items()
 }
 """A number with each decimal mark, and perhaps with thousands marked, an exponent or a percent sign."""
-
-GENOTYPE = re.compile(r"(?:([a-hj-z])/?\1)+")
-"""Pairs of letters, as in Aa or AaBb, where capitals carry the meaning. II is a stage."""
-
-
-def tidy(text: object) -> str:
-    """Text without stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).replace("\ufeff", "").replace("\u200b", "").split())
-
-
-def key(text: object) -> str:
-    """What is left of a name or a label without stray spaces and capitals."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 class Cells:
@@ -58,10 +44,10 @@ class Cells:
         if pc.any(pc.starts_with(values, '"')).as_py():  # A space before a quotation mark hides it from the parser.
             values = pc.replace_substring_regex(values, r'^"\s*(.*?)\s*"$', r"\1")
         self.values = pc.if_else(pc.is_in(values, pa.array(MISSING)), None, values)
-        self.marks = [mark for mark in NUMBER if self._all(NUMBER[mark])]
+        self.marks = [mark for mark in NUMBER if self.all_match(NUMBER[mark])]
 
-    def _all(self, pattern: str) -> bool:
-        # The first few settle most columns.
+    def all_match(self, pattern: str) -> bool:
+        """Whether every value fits a pattern. The first few settle most columns."""
         parts = self.values[:100], self.values[100:]
         return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in parts)
 
@@ -81,13 +67,13 @@ class Cells:
             text = pc.replace_substring_regex(text, f"[,{GROUPING}]", "")
             text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "%", "e-2")
             numbers = text.cast(pa.float64())
-        if self._all(r"^-?\d{1,18}$"):
+        if self.all_match(r"^-?\d{1,18}$"):
             numbers = text.cast(pa.int64())
         return self._by_row(numbers.to_numpy(zero_copy_only=False))
 
     def labels(self) -> np.ndarray:
         """The column as text, or as booleans if it is all TRUE and FALSE."""
-        if self._all("(?i)^(true|false)$"):
+        if self.all_match("(?i)^(true|false)$"):
             return self._by_row(pc.equal(pc.utf8_lower(self.values), "true").to_numpy(zero_copy_only=False))
         text = self.values
         # Among decimal commas, let a later message point at the one "unknown", and not at all the numbers.
@@ -147,7 +133,7 @@ def _decimal_mark(
     """A column's decimal mark, or None if it holds labels. ``shown`` has the marks of the unambiguous columns."""
     column = f"Column {cells.name!r}"
     if not cells.marks:
-        if not cells._all("|".join(NUMBER.values())):
+        if not cells.all_match("|".join(NUMBER.values())):
             return None
         point, comma = (cells.first(pc.invert(pc.match_substring_regex(cells.values, NUMBER[x]))) for x in ",.")
         raise InputError(f"{column} mixes decimal points ({point}) and commas ({comma}). Use one throughout.")
@@ -166,33 +152,3 @@ def _decimal_mark(
         f"{column} has {cells.first(marked)}, where {mark!r} could mark decimals or thousands. Give the decimal "
         "mark with decimal= (--decimal)."
     )
-
-
-def unify_labels(column: pd.Series, like: pd.Series | None, source: str) -> pd.Series:
-    """One spelling for labels that differ only in spaces or capitals: that of ``like``, or else the commonest."""
-    own, theirs = (_labels(x) for x in (column, like))
-    spelling: dict[str, str] = {}
-    for label in [*theirs, *own]:
-        spelling.setdefault(_label_key(label), tidy(label))
-    changed = {label: new for label in own if (new := spelling[_label_key(label)]) != label}
-    if capitals := [f"{old!r} as {new!r}" for old, new in changed.items() if tidy(old) != new]:
-        log.warning(
-            f"{source}: in column {column.name!r}, read {', '.join(capitals[:5])}{', ...' * (len(capitals) > 5)}. "
-            "If capitals matter, use exact_labels=True (--exact-labels)."
-        )
-    if len({label.casefold() for label in spelling}) < len(spelling):
-        log.warning(f"{source}: column {column.name!r} keeps {listed(spelling.values())} apart, as genotypes.")
-    if not changed:
-        return column
-    unified = column.map({label: label for label in column.dropna().unique()} | changed)
-    return unified.astype("category") if column.dtype == "category" else unified
-
-
-def _labels(column: pd.Series | None) -> list[str]:
-    """The labels in a column, the commonest first."""
-    counts = pd.Series() if column is None else column.value_counts(sort=False)
-    return [x for x in counts.sort_values(ascending=False, kind="stable").index if isinstance(x, str)]
-
-
-def _label_key(label: str) -> str:
-    return tidy(label) if GENOTYPE.fullmatch(folded := key(label)) else folded

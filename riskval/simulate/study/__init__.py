@@ -18,8 +18,8 @@ from riskval.inference.parallel import run_all
 from riskval.inputs.cohort import listed
 from riskval.metrics import METRICS, Masses, auc, oe
 from riskval.models.risk_models import CoxModel, fit_cox
-from riskval.simulate.study_repetition import Repetition
-from riskval.simulate.study_scenarios import FACTORS, SCENARIOS, WEIGHT_MODELS, Scenario
+from riskval.simulate.study.repetition import Repetition
+from riskval.simulate.study.scenarios import FACTORS, SCENARIOS, WEIGHT_MODELS, Scenario
 
 _TRAINING, _VALIDATION, _FRESH_TRAINING, _TRUTH = range(4)
 _TASK = 20

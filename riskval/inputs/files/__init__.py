@@ -14,8 +14,9 @@ from python_calamine import CalamineError
 
 from riskval.errors import InputError
 from riskval.inputs.cohort import listed
-from riskval.inputs.files_cells import key, tidy, typed, unify_labels
-from riskval.inputs.files_layout import read_text, read_workbook
+from riskval.inputs.files.cells import typed
+from riskval.inputs.files.layout import read_text, read_workbook
+from riskval.inputs.files.spelling import spelt, unify_labels
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 STATISTICAL = (".parquet", ".pq", ".dta", ".sas7bdat", ".xpt")
@@ -82,7 +83,7 @@ def read_table(
             cells = _read_statistical(path, encoding)
         else:
             cells, separator = read_text(path, wanted, encoding)
-        cells.columns = _spelt(list(cells.columns), wanted)
+        cells.columns = spelt(list(cells.columns), wanted)
         frame = typed(
             cells, wanted, decimal, points_are_usual=separator == "," or kind in STATISTICAL, source=str(path)
         )
@@ -119,17 +120,3 @@ def _read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
     return frame.set_axis(np.arange(1, len(frame) + 1))
-
-
-def _spelt(header: list[object], wanted: list[str]) -> list[str]:
-    """The file's names, in the caller's spelling where they differ only in spaces or capitals."""
-    names = [tidy(name) for name in header]
-    for column in wanted:
-        if column in names:
-            continue
-        found = [at for at, name in enumerate(names) if key(name) == key(column) and name not in wanted]
-        if len(found) > 1:
-            raise InputError(f"{column!r} could be any of {listed(names[at] for at in found)}. Name one exactly.")
-        if found:
-            names[found[0]] = column
-    return names
