@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from riskval.adjust.censoring import IPCW, FollowUp, Kernel, Truncate
+    from riskval.adjust.follow_up import IPCW, FollowUp, Kernel, Truncate
     from riskval.adjust.selection import Selection
     from riskval.adjust.summary import Summary
     from riskval.adjust.verification import Known, PerVisit, TimeToVerification, Verification
@@ -35,7 +35,7 @@ _HOMES = {
     "adjust.selection": ["Selection"],
     "adjust.summary": ["Summary"],
     "adjust.verification": ["Verification", "Known", "PerVisit", "TimeToVerification"],
-    "adjust.censoring": ["FollowUp", "IPCW", "Kernel", "Truncate"],
+    "adjust.follow_up": ["FollowUp", "IPCW", "Kernel", "Truncate"],
     "inference.bootstrap": ["Bootstrap"],
     "models.stepwise": ["Stepwise"],
     "models.risk_models": ["fit_cox", "fit_logistic"],

@@ -130,7 +130,7 @@ class Analysis:
         fewest = {}
         for role, sample in self.samples.items():
             for name, group in sample.groups.items() if sample.columns.outcome is not None else ():
-                case = group.outcomes.cause == 1
+                case = group.outcomes.case
                 seen = self.target == "detected" or take(sample.verified, group.rows) > 0
                 fewest[role == "training", name] = min(case.sum(), (~case & seen & ~group.outcomes.censored).sum())
         return {cell: int(fewest[cell[2] == "training", cell[1]]) for cell in self.whole} if fewest else {}

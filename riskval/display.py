@@ -41,7 +41,7 @@ def heading(result: Result) -> str:
     """The people, the horizon and the kind of interval, in a sentence or two."""
     settings, estimates, parts = result.plan.settings, result.estimates, []
     for sample in result.plan.analysis.samples.values():
-        cases = "" if sample.columns.outcome is None else f", {(sample.outcomes.cause == 1).sum():,} cases"
+        cases = "" if sample.columns.outcome is None else f", {sample.outcomes.case.sum():,} cases"
         verified = f", {int(sample.verified.sum()):,} verified" if sample.columns.verified else ""
         parts.append(f"{sample.cohort.name.capitalize()}: {len(sample):,} people{verified}{cases}.")
     if settings.summary:

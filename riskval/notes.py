@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from riskval.adjust.censoring import IPCW, Truncate, Unknown
+from riskval.adjust.censoring import Unknown
+from riskval.adjust.follow_up import IPCW, Truncate
 from riskval.adjust.practice import LogisticPractice
 from riskval.analysis import Cell
 from riskval.inference.bootstrap import MOST_FAILED, Resampled

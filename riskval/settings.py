@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from riskval.adjust.censoring import IPCW, FollowUp, Kernel
+from riskval.adjust.follow_up import IPCW, FollowUp, Kernel
 from riskval.adjust.selection import Selection
 from riskval.adjust.summary import Summary
 from riskval.adjust.verification import PerVisit, TimeToVerification, Verification

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from riskval.adjust.censoring import FollowUp
+from riskval.adjust.follow_up import FollowUp
 from riskval.adjust.selection import Selection
 from riskval.adjust.summary import Summary
 from riskval.adjust.verification import Verification

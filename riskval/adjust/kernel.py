@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numba
 import numpy as np
 
+from riskval.adjust.follow_up import Outcomes
 from riskval.metrics import Ranking
-
-if TYPE_CHECKING:
-    from riskval.adjust.censoring import Outcomes
 
 
 def kernel_outcome(ranking: Ranking, outcomes: Outcomes, bandwidth: float, mass: np.ndarray) -> np.ndarray:

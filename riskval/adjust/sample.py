@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from riskval.adjust.censoring import FollowUp, Observed, Outcomes, Predicted, Truncate, censoring_of
+from riskval.adjust.censoring import Observed, Predicted, censoring_of
+from riskval.adjust.follow_up import FollowUp, Outcomes, Truncate
 from riskval.chain import Values, spread, take, total
 from riskval.errors import InputError
 from riskval.inputs.cohort import Cohort, listed
@@ -82,7 +83,7 @@ class Sample:
             mass = counts * self.sampling
             mass = mass * spread(total(counts) / total(mass))
         if prevalence is not None:  # a case-control study: cases and controls get their shares of the population
-            case = (self.outcomes.cause == 1).astype(float)
+            case = self.outcomes.case.astype(float)
             share = spread(mass @ case / total(mass))
             mass = mass * (case * (prevalence / share) + (1 - case) * ((1 - prevalence) / (1 - share)))
         return mass
@@ -92,10 +93,10 @@ class Sample:
         when = "" if outcomes.time is None else f" by the horizon {outcomes.horizon:g}"
         holds = listed(self.cohort.column(self.columns.outcome).dropna().iloc[:10_000].unique())
         where = f"Column {self.columns.outcome!r} of the {self.cohort.name} (which holds {holds})"
-        if not (outcomes.cause == 1).any():
+        if not outcomes.case.any():
             remedy = "If the event has another value, name it with event= (--event)."
             raise InputError(f"{where} has no {'events' + when if when else 'cases'}. {remedy}")
-        if not (outcomes.cause != 1).any():
+        if outcomes.case.all():
             raise InputError(f"{where} has no controls{when}: everyone is a case. Validation needs both.")
 
 
@@ -123,5 +124,5 @@ def _read_outcomes(cohort: Cohort, columns: Columns, verified: np.ndarray) -> Ou
             )
         outcomes = Outcomes(cause * (time <= horizon), time, horizon)
     remedy = f"A case is known only through verification: correct {columns.verified!r}, or empty the outcome."
-    cohort.refuse((outcomes.cause == 1) & ~verified, columns.outcome, "has a case among the unverified", remedy)
+    cohort.refuse(outcomes.case & ~verified, columns.outcome, "has a case among the unverified", remedy)
     return outcomes

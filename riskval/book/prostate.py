@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from riskval.adjust.censoring import FollowUp, Truncate
+from riskval.adjust.follow_up import FollowUp, Truncate
 from riskval.book import ledger
 from riskval.book.numbers import interval, number
 from riskval.inference.estimates import Interval

@@ -139,7 +139,7 @@ class Diagnostics:
         rows = []
         for (model, group, adjustment), masses in self._analysis.whole.items():
             sample = self._samples["training" if adjustment == "training" else "validation"]
-            cases = np.nan if sample.columns.outcome is None else (sample.groups[group].outcomes.cause == 1).sum()
+            cases = np.nan if sample.columns.outcome is None else sample.groups[group].outcomes.case.sum()
             people, effective = len(masses.risk), np.minimum(effective_size(masses.case), cases)
             rows.append((model, group, adjustment, people, effective_size(masses.expected), cases, effective))
         columns = ["model", "group", "adjustment", "people", "effective_size", "cases", "effective_cases"]

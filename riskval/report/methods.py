@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from riskval import __version__, notes
-from riskval.adjust.censoring import IPCW, Kernel
+from riskval.adjust.follow_up import IPCW, Kernel
 from riskval.adjust.verification import Known, PerVisit, TimeToVerification, Verification
 from riskval.inference.bootstrap import Resampled
 from riskval.inference.influence import Analytic

@@ -10,7 +10,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from riskval.adjust.censoring import IPCW, FollowUp, Truncate
+from riskval.adjust.follow_up import IPCW, FollowUp, Truncate
 from riskval.errors import InputError
 from riskval.inference.estimates import Estimates, Interval, point_estimates
 from riskval.inference.influence import Analytic

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from riskval.adjust.censoring import FollowUp, Observed, Outcomes, Truncate, censoring_of
+from riskval.adjust.censoring import Observed, censoring_of
 from riskval.adjust.correction import practice_weights
+from riskval.adjust.follow_up import FollowUp, Outcomes, Truncate
 from riskval.adjust.selection import MembershipWeights
 from riskval.adjust.targets import shares
 from riskval.chain import Values
