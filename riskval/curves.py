@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from riskval import metrics
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 from riskval.metrics import Masses, Ranking
 from riskval.models.logistic import Logistic
 

@@ -10,9 +10,10 @@ from riskval.adjust.censoring import Unknown
 from riskval.adjust.follow_up import IPCW, Truncate
 from riskval.adjust.practice import LogisticPractice
 from riskval.analysis import Cell
+from riskval.errors import listed, row_count
 from riskval.inference.bootstrap import MOST_FAILED, Resampled
 from riskval.inference.estimates import Estimates, Key, on_edge, out_of_range
-from riskval.inputs.cohort import MissingValues, listed
+from riskval.inputs.cohort import MissingValues
 from riskval.inputs.groups import EVERYONE
 from riskval.inputs.risks import is_computed
 from riskval.metrics import METRICS
@@ -41,8 +42,7 @@ def left_out(plan: Plan, dropped: Sequence[MissingValues]) -> Iterator[str]:
             "the training cohort has nobody like them."
         )
     for error in dropped:
-        rows = "1 row" if len(error.rows) == 1 else f"{len(error.rows):,} rows"
-        yield f"Dropped {rows} of the {error.cohort} in which {error.column!r} is missing."
+        yield f"Dropped {row_count(len(error.rows))} of the {error.cohort} in which {error.column!r} is missing."
 
 
 def on_methods(plan: Plan) -> Iterator[str]:

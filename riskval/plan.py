@@ -17,8 +17,8 @@ from riskval.adjust.selection import MembershipWeights, Selection
 from riskval.adjust.summary import STAND_INS, BalancingWeights
 from riskval.adjust.verification import Known, Verification
 from riskval.analysis import Analysis
-from riskval.errors import InputError
-from riskval.inputs.cohort import Cohort, listed
+from riskval.errors import InputError, listed
+from riskval.inputs.cohort import Cohort
 from riskval.inputs.formulas import Formula
 from riskval.inputs.outcomes import refuse_different_codings
 from riskval.inputs.risks import is_computed

@@ -16,10 +16,10 @@ import pandas as pd
 from riskval import curves, display, notes
 from riskval.analysis import ADJUSTMENTS
 from riskval.diagnostics import Diagnostics
-from riskval.errors import InputError
+from riskval.errors import InputError, listed
 from riskval.inference.bootstrap import Resampled
 from riskval.inference.estimates import Estimates, Interval, Key
-from riskval.inputs.cohort import MissingValues, listed
+from riskval.inputs.cohort import MissingValues
 from riskval.inputs.groups import EVERYONE
 from riskval.metrics import METRICS, Metric
 from riskval.plan import Plan

@@ -14,11 +14,11 @@ from riskval.adjust.follow_up import FollowUp
 from riskval.adjust.selection import Selection
 from riskval.adjust.summary import Summary
 from riskval.adjust.verification import Verification
-from riskval.errors import InputError
+from riskval.errors import InputError, listed
 from riskval.inference.bootstrap import Bootstrap, Resampled
 from riskval.inference.estimates import Estimates, point_estimates
 from riskval.inference.influence import Analytic
-from riskval.inputs.cohort import Cohort, MissingValues, listed
+from riskval.inputs.cohort import Cohort, MissingValues
 from riskval.inputs.formulas import Formula
 from riskval.inputs.risks import named_risks
 from riskval.metrics import AT_THRESHOLD, DEFAULT, Metric

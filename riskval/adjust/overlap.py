@@ -9,8 +9,7 @@ from math import exp, lgamma
 import numpy as np
 import pandas as pd
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 
 SHARE = 0.02
 """A gap holds more than this share of the training cohort."""

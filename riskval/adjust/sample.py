@@ -11,8 +11,8 @@ import numpy as np
 from riskval.adjust.censoring import Observed, Predicted, censoring_of
 from riskval.adjust.follow_up import FollowUp, Outcomes, Truncate
 from riskval.chain import Values, spread, take, total
-from riskval.errors import InputError
-from riskval.inputs.cohort import Cohort, listed
+from riskval.errors import InputError, listed
+from riskval.inputs.cohort import Cohort
 from riskval.inputs.groups import EVERYONE, subgroups
 from riskval.inputs.outcomes import causes, indicator
 from riskval.inputs.risks import read_risk

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from riskval.chain import Values, derived, exp, plain, spread, total
-from riskval.errors import InputError
-from riskval.inputs.cohort import Cohort, listed
+from riskval.errors import InputError, listed
+from riskval.inputs.cohort import Cohort
 from riskval.inputs.outcomes import indicator, label
 from riskval.models.design import independent_columns
 from riskval.models.newton import products

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import riskval
+from riskval.errors import row_count
 from riskval.inputs.cohort import Cohort
 from riskval.inputs.formulas import Formula
 from riskval.inputs.outcomes import causes, indicator
@@ -100,6 +101,6 @@ def _complete(training: pd.DataFrame, column: str, missing: str | None, needed: 
     if missing != "drop" or absent.all() or not absent.any():
         _cohort(training).complete(column, needed)
         return training
-    rows = "1 row" if absent.sum() == 1 else f"{absent.sum():,} rows"
+    rows = row_count(absent.sum())
     log.warning(f"The fit leaves out {rows} of the training cohort in which {column!r} is missing.")
     return training[~absent]

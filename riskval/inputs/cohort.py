@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 import difflib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskval.errors import InputError
+from riskval.errors import InputError, listed, row_count
 from riskval.inputs.limits import MAX_ROWS
 
 
@@ -20,12 +20,6 @@ class MissingValues(InputError):
     def __init__(self, message: str, cohort: str = "", column: Hashable = "", rows: Any = None) -> None:
         super().__init__(message)
         self.cohort, self.column, self.rows = cohort, column, rows
-
-
-def listed(values: Iterable[Any], most: int = 5) -> str:
-    """The first few values, for a message."""
-    shown = [repr(str(value)) if isinstance(value, str) else str(value) for value in values]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 
 
 def plain_types(values: pd.Series) -> pd.Series:
@@ -176,8 +170,8 @@ class Cohort:
     def locate(self, wrong: np.ndarray, column: Hashable, cause: str) -> str:
         """A sentence that says where something is wrong, with the labels of the first rows."""
         rows = np.sort(self.rows[wrong])
-        count = "1 row (row" if len(rows) == 1 else f"{len(rows):,} rows (rows"
-        return f"Column {column!r} of the {self.name} {cause} in {count} {listed(self.frame.index[rows[:6]])})."
+        first = f"{'row' if len(rows) == 1 else 'rows'} {listed(self.frame.index[rows[:6]])}"
+        return f"Column {column!r} of the {self.name} {cause} in {row_count(len(rows))} ({first})."
 
     def refuse(self, wrong: np.ndarray, column: Hashable, cause: str, remedy: str) -> None:
         """Raise an ``InputError`` if any row is wrong."""

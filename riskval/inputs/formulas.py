@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import Cohort, listed
+from riskval.errors import InputError, listed
+from riskval.inputs.cohort import Cohort
 from riskval.inputs.limits import MAX_LEVELS
 
 _NAME = r"[^\W\d]\w*"

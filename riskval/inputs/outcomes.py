@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import Cohort, listed
+from riskval.errors import InputError, listed
+from riskval.inputs.cohort import Cohort
 
 _WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 

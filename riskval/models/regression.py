@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 from riskval.models.design import Design
 from riskval.models.stepwise import Step
 

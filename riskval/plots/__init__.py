@@ -7,8 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 from riskval.plots import checks, forest, lines
 
 if TYPE_CHECKING:

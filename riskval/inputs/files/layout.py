@@ -19,8 +19,7 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 from python_calamine import CalamineWorkbook
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 from riskval.inputs.files.spelling import key
 
 SEPARATORS = ",;\t|"

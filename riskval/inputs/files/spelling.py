@@ -8,8 +8,7 @@ import unicodedata
 
 import pandas as pd
 
-from riskval.errors import InputError
-from riskval.inputs.cohort import listed
+from riskval.errors import InputError, listed
 
 log = logging.getLogger("riskval")
 

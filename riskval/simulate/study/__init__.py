@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from riskval.adjust.follow_up import IPCW, FollowUp, Truncate
-from riskval.errors import InputError
+from riskval.errors import InputError, listed
 from riskval.inference.estimates import Estimates, Interval, point_estimates
 from riskval.inference.influence import Analytic
 from riskval.inference.parallel import run_all
-from riskval.inputs.cohort import listed
 from riskval.metrics import METRICS, Masses, auc, oe
 from riskval.models.risk_models import CoxModel, fit_cox
 from riskval.simulate.study.repetition import Repetition
