@@ -13,8 +13,8 @@ from riskval.inference.bootstrap import Bootstrap
 from riskval.inputs.risks import named_risks
 from riskval.plan import cohorts_of
 from riskval.result import Result
-from riskval.settings import Settings
-from riskval.validation import by_columns, parse_metrics, run, several
+from riskval.settings import Settings, by_columns, parse_metrics, several
+from riskval.validation import run
 
 
 def screening(

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from riskval.adjust.follow_up import IPCW, FollowUp, Kernel
 from riskval.adjust.selection import Selection
 from riskval.adjust.summary import Summary
@@ -62,3 +64,23 @@ class Settings:
                 f"The outcome {self.outcome!r} is among the variables that adjust for case mix or verification, which "
                 "would hide the very differences that validation looks for. Take it out."
             )
+
+
+def several(values: Any) -> list[Any]:
+    """One value, several or none, as a list."""
+    return [] if values is None else list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def by_columns(by: Any) -> list[Hashable]:
+    """The names of the subgroup columns, each once."""
+    if isinstance(by, pd.Series) or not all(isinstance(column, Hashable) for column in several(by)):
+        raise InputError("by= takes the name of a column, or a list of names.")
+    return list(dict.fromkeys(several(by)))
+
+
+def parse_metrics(names: Sequence[str]) -> list[Metric]:
+    """The metrics, each once."""
+    names = [name for text in names for name in str(text).split(",")]
+    if not names:
+        raise InputError("Ask for at least one metric.")
+    return list(dict.fromkeys(map(Metric.parse, names)))

@@ -21,11 +21,11 @@ from riskval.inference.influence import Analytic
 from riskval.inputs.cohort import Cohort, MissingValues
 from riskval.inputs.formulas import Formula
 from riskval.inputs.risks import named_risks
-from riskval.metrics import AT_THRESHOLD, DEFAULT, Metric
+from riskval.metrics import AT_THRESHOLD, DEFAULT
 from riskval.models.stepwise import Stepwise
 from riskval.plan import Plan, cohorts_of
 from riskval.result import Result
-from riskval.settings import Settings
+from riskval.settings import Settings, by_columns, parse_metrics, several
 
 
 def validate(
@@ -161,26 +161,6 @@ def run(
         estimates = Resampled(plan.analysis, level, Bootstrap() if ci == "auto" else ci)
     estimates.withheld = {cell for cell, fewest in plan.analysis.fewest_outcomes.items() if fewest < 2}
     return Result(plan, estimates, dropped)
-
-
-def several(values: Any) -> list[Any]:
-    """One value, several or none, as a list."""
-    return [] if values is None else list(values) if pd.api.types.is_list_like(values) else [values]
-
-
-def by_columns(by: Any) -> list[Hashable]:
-    """The names of the subgroup columns, each once."""
-    if isinstance(by, pd.Series) or not all(isinstance(column, Hashable) for column in several(by)):
-        raise InputError("by= takes the name of a column, or a list of names.")
-    return list(dict.fromkeys(several(by)))
-
-
-def parse_metrics(names: Sequence[str]) -> list[Metric]:
-    """The metrics, each once."""
-    names = [name for text in names for name in str(text).split(",")]
-    if not names:
-        raise InputError("Ask for at least one metric.")
-    return list(dict.fromkeys(map(Metric.parse, names)))
 
 
 def _out_of_fold(given: Any, risks: dict[str, Any], has_training: bool) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 import riskval
-from riskval.cli.fit import fit_risk_model, formula, variables
+from riskval.cli.fit import fit_risk_model
+from riskval.cli.formulas import formula, variables
 from riskval.errors import InputError
 from riskval.inputs.files import read_table
-from riskval.plan import Settings
+from riskval.settings import Settings
 
 
 def validate(o: Namespace) -> riskval.Result:

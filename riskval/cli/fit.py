@@ -1,9 +1,8 @@
-"""Formulas on the command line, and fitting the risk model on the training file."""
+"""Fitting the risk model on the training file."""
 
 from __future__ import annotations
 
 import logging
-import re
 from argparse import Namespace
 from dataclasses import dataclass
 from typing import Any
@@ -12,29 +11,12 @@ import numpy as np
 import pandas as pd
 
 import riskval
+from riskval.cli.formulas import formula, variables
 from riskval.errors import row_count
 from riskval.inputs.cohort import Cohort
-from riskval.inputs.formulas import Formula
 from riskval.inputs.outcomes import causes, indicator
 
 log = logging.getLogger("riskval")
-
-
-def formula(text: str | None) -> Any:
-    """A formula as it is, or the search that ``stepwise(...)``, ``forward(...)`` or ``backward(...)`` asks for."""
-    search = re.fullmatch(r"\s*(stepwise|forward|backward)\s*\((.*)\)\s*", text or "", re.DOTALL | re.IGNORECASE)
-    if not search:
-        return text
-    direction: Any = search[1].lower().replace("stepwise", "both")
-    return riskval.Stepwise(search[2], direction)
-
-
-def variables(*texts: str | None, columns: Any = ()) -> list[str]:
-    """The columns that some formulas name."""
-    models = [getattr(model, "model", model) for model in map(formula, filter(None, texts))]
-    # Before the file is read, a name of R's such as family.history is known only by its look.
-    dotted = re.findall(r"[^\W\d]\w*(?:\.\w+)+", " ".join(models))
-    return [name for model in models for name in Formula(model, [*columns, *dotted]).variables]
 
 
 @dataclass(frozen=True)
