@@ -13,13 +13,10 @@ from riskval.adjust.correction import Corrector
 from riskval.adjust.sample import Group, Sample
 from riskval.adjust.targets import Correction, shares
 from riskval.chain import Values, clip, plain, take
-from riskval.inference.estimates import Key
+from riskval.inference.estimates import Cell, Key
 from riskval.metrics import Masses, Metric
 
 ADJUSTMENTS: tuple[str, ...] = ("none", "selection", "verification", "both")
-
-Cell = tuple[str, str, str]
-"""A model, a group and an adjustment."""
 
 
 @dataclass

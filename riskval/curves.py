@@ -12,6 +12,7 @@ import pandas as pd
 
 from riskval import metrics
 from riskval.errors import InputError, listed
+from riskval.inference.estimates import Cell
 from riskval.metrics import Masses, Ranking
 from riskval.models.logistic import Logistic
 
@@ -26,7 +27,6 @@ FEWEST = 10
 
 BINNED = ("calibration", "risks")
 
-Cell = tuple[str, str, str]
 Table = dict[str, Any]
 
 

@@ -67,7 +67,7 @@ def tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
         for group in result.groups:
             cells = [(model, group, x) for x in ("training", *result.adjustments)]
             columns = {
-                LABELS[cell[2]]: [rounded(result._interval(Key(*cell, metric))) for metric in metrics]
+                LABELS[cell[2]]: [rounded(result.estimates.of(Key(*cell, metric))) for metric in metrics]
                 for cell in cells
                 if cell in result.plan.analysis.whole
             }
@@ -92,13 +92,13 @@ def text(result: Result, notes: bool = True) -> str:
 
 
 def html(result: Result) -> str:
-    """The summary for a notebook. The class keeps MathJax away from labels that hold a dollar sign."""
+    """The summary for a notebook."""
     parts = [f"<p><strong>{escape(line)}</strong></p>" for line in result.left_out]
     parts.append(f"<p>{escape(heading(result))}</p>")
     for title, table in tables(result):
         parts.append(f"<p><em>{escape(title)}</em></p>{_table_html(table)}")
     parts += [f"<p><small>{escape(note)}</small></p>" for note in result.notes[len(result.left_out) :]]
-    return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return _framed(parts)
 
 
 WEIGHTS = {
@@ -135,6 +135,11 @@ def sections_html(sections: Iterable[Section]) -> str:
         parts += [f"<p><strong>{escape(title)}</strong></p>"] * bool(title) + [f"<p>{escape(x)}</p>" for x in lines]
         if table is not None:
             parts.append(_table_html(table))
+    return _framed(parts)
+
+
+def _framed(parts: list[str]) -> str:
+    """The classes keep MathJax away from labels that hold a dollar sign."""
     return f'<div class="riskval-result tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 

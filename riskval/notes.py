@@ -9,14 +9,12 @@ import numpy as np
 from riskval.adjust.censoring import Unknown
 from riskval.adjust.follow_up import IPCW, Truncate
 from riskval.adjust.practice import LogisticPractice
-from riskval.analysis import Cell
 from riskval.errors import listed, row_count
 from riskval.inference.bootstrap import MOST_FAILED, Resampled
-from riskval.inference.estimates import Estimates, Key, on_edge, out_of_range
+from riskval.inference.estimates import Cell, Estimates, Key, on_edge, out_of_range
 from riskval.inputs.cohort import MissingValues
 from riskval.inputs.groups import EVERYONE
 from riskval.inputs.risks import is_computed
-from riskval.metrics import METRICS
 from riskval.plan import Plan
 
 
@@ -126,7 +124,6 @@ def apparent_models(plan: Plan) -> list[str]:
 
 def on_estimates(estimates: Estimates) -> Iterator[str]:
     """Which estimates or intervals are empty or unusual, and why."""
-    scales = {key: METRICS[key.metric.name].scale for key in estimates.values}
     if empty := [key for key, value in estimates.values.items() if np.isnan(value)]:
         yield (
             f"Undefined, and so empty: {_where(empty)}. The usual causes are no cases, no controls, nobody on one "
@@ -134,12 +131,12 @@ def on_estimates(estimates: Estimates) -> Iterator[str]:
         )
     if type(estimates) is Estimates:
         return
-    if edge := [key for key, value in estimates.values.items() if on_edge(value, scales[key])]:
+    if edge := [key for key, value in estimates.values.items() if on_edge(value, key.metric.scale)]:
         yield f"At the end of its range, and so without an interval: {_where(edge)}."
     if outside := [
         key
         for key, value in estimates.values.items()
-        if out_of_range(value, scales[key]) and not on_edge(value, scales[key])
+        if out_of_range(value, key.metric.scale) and not on_edge(value, key.metric.scale)
     ]:
         yield (
             f"Outside its natural range, as a weighted or doubly robust estimate can be: {_where(outside)}. "

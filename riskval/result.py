@@ -18,10 +18,10 @@ from riskval.analysis import ADJUSTMENTS
 from riskval.diagnostics import Diagnostics
 from riskval.errors import InputError, listed
 from riskval.inference.bootstrap import Resampled
-from riskval.inference.estimates import Estimates, Interval, Key
+from riskval.inference.estimates import Cell, Estimates, Interval, Key
 from riskval.inputs.cohort import MissingValues
 from riskval.inputs.groups import EVERYONE
-from riskval.metrics import METRICS, Metric
+from riskval.metrics import Metric
 from riskval.plan import Plan
 from riskval.verdict import Verdict
 
@@ -65,7 +65,7 @@ class Result:
 
     @cached_property
     def left_out(self) -> list[str]:
-        """Who is not in the analysis, for lack of overlap or for missing values."""
+        """Who is not in the analysis, for lack of overlap, for a weight of 0 or for missing values."""
         return list(notes.left_out(self.plan, self._dropped))
 
     @cached_property
@@ -159,7 +159,7 @@ class Result:
         key = Key(*self.cell(adjustment, model, group), Metric.parse(metric))
         if key not in self.estimates.values:
             raise InputError(f"{metric!r} was not estimated. Add it to metrics=.")
-        return self._interval(key)
+        return self.estimates.of(key)
 
     def differences(self, between: Literal["adjustments", "models", "training"] = "adjustments") -> pd.DataFrame:
         """Paired differences, with intervals and Wald p-values, which allow for the people that they share.
@@ -225,7 +225,7 @@ class Result:
         columns = {name: getattr(masses, name) for name in ("risk", "case", "control", "expected")}
         return (sample.cohort if rows is None else sample.cohort.take(rows)).in_order(columns)
 
-    def cell(self, adjustment: str | None, model: str | None, group: str) -> tuple[str, str, str]:
+    def cell(self, adjustment: str | None, model: str | None, group: str) -> Cell:
         """The model, group and adjustment that some arguments name, with the defaults filled in."""
         cell = model or self.models[0], group, adjustment or self.adjustments[-1]
         if cell not in self.plan.analysis.whole:
@@ -245,11 +245,8 @@ class Result:
         keys = (Key(*cell, metric) for cell in cells for metric in self.plan.settings.metrics)
         return (key for key in keys if key in self.estimates.values)
 
-    def _interval(self, key: Key) -> Interval:
-        return self.estimates.interval([key], scale=METRICS[key.metric.name].scale)
-
     def _table(self, adjustments: Sequence[str]) -> pd.DataFrame:
-        rows = [(*_names(key), *self._interval(key)) for key in self._keys(adjustments)]
+        rows = [(*_names(key), *self.estimates.of(key)) for key in self._keys(adjustments)]
         return pd.DataFrame(rows, columns=[*KEYS, *Interval._fields])
 
 

@@ -12,6 +12,9 @@ import numpy as np
 from riskval.chain import Values
 from riskval.metrics import Metric
 
+Cell = tuple[str, str, str]
+"""A model, a group and an adjustment."""
+
 
 class Key(NamedTuple):
     """Names one estimate. ``adjustment`` is ``"training"`` for the training cohort's own value."""
@@ -53,8 +56,12 @@ class Estimates:
     def __init__(self, values: dict[Key, Values], level: float) -> None:
         self.values = {key: np.float64(value if np.isfinite(value) else np.nan) for key, value in values.items()}
         self.level = level
-        self.withheld: set[tuple[str, str, str]] = set()
+        self.withheld: set[Cell] = set()
         """The models, groups and adjustments that have too few outcomes for an interval."""
+
+    def of(self, key: Key) -> Interval:
+        """One estimate, with its interval on its metric's scale."""
+        return self.interval([key], scale=key.metric.scale)
 
     def interval(
         self, keys: Sequence[Key], function: Callable[..., Values] = lambda x: x, scale: str = "plain"

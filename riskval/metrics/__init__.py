@@ -105,8 +105,14 @@ class Metric:
     @property
     def label(self) -> str:
         """The name in words."""
-        point = "" if self.at is None else f" {'from' if self.name[0] == 'i' else 'at'} {self.at:g}"
-        return METRICS[self.name].label + point
+        definition = METRICS[self.name]
+        word = "from" if definition.point == "optional" else "at"
+        return definition.label + ("" if self.at is None else f" {word} {self.at:g}")
+
+    @property
+    def scale(self) -> str:
+        """Where its analytic interval is symmetric."""
+        return METRICS[self.name].scale
 
     def __call__(self, masses: Masses) -> Values:
         function = METRICS[self.name].function

@@ -63,8 +63,8 @@ def _slope(masses: Masses, q: float) -> float:
     """The slope of the PCF curve at q, from the nearest n^0.8 people or so.
 
     The exact slope rests on the outcome of the one person at the cut, which makes a standard error useless. With
-    risks alone, or within a large band of tied risks, there is no such noise, and
-    the exact slope spares the window's bias.
+    risks alone, or within a large band of tied risks, there is no such noise, and the exact slope spares the
+    window's bias.
     """
     population, cases = map(plain, masses.concentration)
     half = min(len(masses.risk) ** -0.2 / 2, max(min(q, 1 - q), 1 / len(masses.risk)))

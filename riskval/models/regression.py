@@ -73,7 +73,10 @@ def chosen_formula(design: Design, path: list[Step]) -> str:
 
 
 def check_terms(table: pd.DataFrame, converged: bool, searched: bool) -> None:
-    """Refuse a fit that failed or has collinear terms (no coefficient); warn of infinite ones (no error)."""
+    """Refuse a fit that failed or has collinear terms, and warn of infinite coefficients.
+
+    In ``table``, a collinear term has no coefficient, and an infinite one has no standard error.
+    """
     if not converged:
         raise InputError(
             "The model did not converge. Its terms may predict the outcome perfectly: use fewer, and check "

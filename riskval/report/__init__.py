@@ -112,7 +112,7 @@ def _weight_models(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
         ratio = "hazard_ratio" if "hazard_ratio" in rows and rows["hazard_ratio"].notna().any() else "odds_ratio"
         rows = rows[rows["term"] != "Intercept"]
         shown = [
-            f"{display.number(x, '.3g')}" + ("" if pd.isna(low) else f" ({low:.3g} to {high:.3g})")
+            display.number(x, ".3g") + ("" if pd.isna(low) else f" ({low:.3g} to {high:.3g})")
             for x, low, high in rows[[ratio, "lower", "upper"]].to_numpy()
         ]
         head = ratio.replace("_", " ").capitalize()

@@ -211,7 +211,7 @@ def _inference(result: Result, verdict: Verdict) -> Iterator[str]:
 
 def _terms(model: Any) -> str:
     if isinstance(model, Stepwise):
-        search = {"both": "stepwise", "forward": "forward", "backward": "backward"}[model.direction]
+        search = "stepwise" if model.direction == "both" else model.direction
         pairs = " and their two-way interactions" * (model.direction != "backward")
         return f"terms that a {search} search by BIC chose from {model.model}{pairs}"
     return str(model)

@@ -170,8 +170,6 @@ def _repeat(numbers: range, study: Study, intervals: bool) -> pd.DataFrame:
     for number in numbers:
         statistic = replace(study._repetition(number), starts=starts)
         found = Analytic(statistic, 0.95) if intervals else Estimates(point_estimates(statistic), 0.95)
-        for key in found.values:
-            name = key.metric.name
-            rows.append((number, *key[:3], name, *found.interval([key], scale=METRICS[name].scale)))
+        rows += [(number, *key[:3], key.metric.name, *found.of(key)) for key in found.values]
     table = pd.DataFrame(rows, columns=["repetition", "risk_model", "scenario", "weights", "metric", *Interval._fields])
     return table if intervals else table.loc[:, :"estimate"]
