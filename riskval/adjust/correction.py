@@ -54,7 +54,7 @@ class Corrector:
         role: str,
         sample: Sample,
         terms: Terms,
-        training: Sample | None = None,
+        training: Sample | None,
     ) -> None:
         self.target, self.role, self.sample = verification.target, role, sample
         self.practices: dict[str, Practice] = {}

@@ -125,12 +125,12 @@ class Design:
         return matrix
 
 
-def independent_columns(products: np.ndarray, tolerance: float = 1e-11) -> list[int]:
+def independent_columns(products: np.ndarray) -> list[int]:
     """From X'X, the columns of X that the ones before them do not determine."""
     left = products.copy()
     kept = []
     for column in range(len(left)):
-        if left[column, column] > tolerance * products[column, column]:
+        if left[column, column] > 1e-11 * products[column, column]:
             kept.append(column)
             left -= np.outer(left[column], left[column] / left[column, column])
     return kept

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from riskval.errors import InputError, listed
+from riskval.errors import InputError
 from riskval.inputs.files.cells import typed
 from riskval.inputs.files.layout import read_text, read_workbook
 from riskval.inputs.files.spelling import spelt, unify_labels

@@ -15,7 +15,7 @@ from riskval.errors import InputError, listed
 from riskval.inference.estimates import Estimates, Interval, point_estimates
 from riskval.inference.influence import Analytic
 from riskval.inference.parallel import run_all
-from riskval.metrics import METRICS, Masses, auc, oe
+from riskval.metrics import Masses, auc, oe
 from riskval.models.risk_models import CoxModel, fit_cox
 from riskval.simulate.study.repetition import Repetition
 from riskval.simulate.study.scenarios import FACTORS, SCENARIOS, WEIGHT_MODELS, Scenario
