@@ -130,6 +130,10 @@ class Plan:
             )
         return training.take(~self.outside)
 
+    def incomplete(self, cohort: Cohort) -> int:
+        """How many rows one of the ``cohorts`` lost to missing values."""
+        return len(cohort.frame) - len(cohort) - self.unweighted.get(cohort.name, 0)
+
     @property
     def selection_formula(self) -> Formula:
         """The selection model's formula, or a search's main effects."""

@@ -53,7 +53,7 @@ def stacked_rows(values: pd.DataFrame, n_validation: int, training_mass: np.ndar
 def published_rows(summary: Summary, validation: Cohort) -> Iterator[Row]:
     """A row per mean and proportion of a published table."""
     values, published = summary.moments(validation)
-    for name in values.columns.drop([f"{column} (variance)" for column in summary.sds]):
+    for name in values.columns.drop([f"{column} (variance)" for column in summary.sds], errors="ignore"):
         x, mean = values[name].to_numpy(), published[name]
         sd = np.sqrt(mean * (1 - mean)) if _is_binary(x) else summary.sds.get(name, np.nan)
         yield Row(name, _is_binary(x), x, Moments(mean, sd))

@@ -10,6 +10,7 @@ import numpy as np
 from riskval import __version__, notes
 from riskval.adjust.follow_up import IPCW, Kernel
 from riskval.adjust.verification import Known, PerVisit, TimeToVerification, Verification
+from riskval.errors import row_count
 from riskval.inference.bootstrap import Resampled
 from riskval.inference.influence import Analytic
 from riskval.inputs.risks import is_computed
@@ -82,8 +83,10 @@ def _data(result: Result) -> Iterator[str]:
     if given.weights is not None:
         yield "Sampling weights were applied."
     for cohort in plan.cohorts.values():
-        if dropped := len(cohort.frame) - len(cohort):
+        if dropped := plan.incomplete(cohort):
             yield f"We left out {dropped:,} of the {len(cohort.frame):,} rows of the {cohort.name} for missing values."
+        if unweighted := plan.unweighted.get(cohort.name):
+            yield f"We left out {row_count(unweighted)} of the {cohort.name} with a sampling weight of 0."
     yield f"The measures were: {_joined(_lower(metric.label) for metric in given.metrics)}."
     if given.by:
         yield f"They were also estimated within each value of {_joined(given.by)}."

@@ -41,7 +41,7 @@ def tripod(result: Result) -> list[tuple[str, str, str]]:
     """The items of Collins and others (2024) that this report helps with: number, topic, and where to look."""
     compared = bool(result.diagnostics.baseline["before"].notna().any())
     intervals = bool(result.table["lower"].notna().any())
-    dropped = any(len(cohort) < len(cohort.frame) for cohort in result.plan.cohorts.values())
+    dropped = any(map(result.plan.incomplete, result.plan.cohorts.values()))
     items = [
         (dropped, "11", "Missing data", "Methods. The reasons are yours to give."),
         (True, "12e", "Measures and plots of performance", "Methods; Estimates; Curves"),

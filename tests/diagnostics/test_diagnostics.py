@@ -107,3 +107,10 @@ def test_chances_of_verification_near_0_and_1():
     both = {"training": riskval.Known("theirs"), "validation": riskval.Known("ours")}
     assert "above 99%" in check("detected", both, people.assign(ours=1 - people["ours"])).diagnostics.flags[0].message
     assert not kinds(check("detected", both, people.assign(theirs=people["ours"])))
+
+
+def test_a_published_spread_of_a_yes_or_no_column_adds_nothing():
+    summary = riskval.Summary(400, {"g": 0.5}, {"g": 0.5})
+    table = run(pair()[0], summary, outcome="disease", selection=None).diagnostics.baseline.set_index("variable")
+    assert table.index.tolist() == ["g", "Predicted risk"]
+    assert table.loc["g", ["training", "training_sd", "weighted"]].tolist() == pytest.approx([0.5, 0.5, 0.5])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import riskval
-from riskval.report import figures, page
+from riskval.report import figures, methods, page, reference
 from tests.cohorts import arguments, pair
 
 VALIDATION, TRAINING = pair((300, 300), loss=0.05)
@@ -160,3 +160,14 @@ def test_bad_paths(plain, tmp_path, name, message):
 def test_two_people_with_one_risk(tmp_path):
     result = riskval.validate(pd.DataFrame({"risk": 0.5, "y": [0, 1]}), risk="risk", outcome="y")
     assert "2 people" in result.report(tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("missing", [0, 2])
+def test_a_sampling_weight_of_0_is_not_a_missing_value(missing):
+    row = pd.RangeIndex(len(VALIDATION))
+    people = VALIDATION.assign(sampling=(row >= 7) * 1.0, risk=VALIDATION["risk"].mask(row >= len(row) - missing))
+    result = riskval.validate(people, risk="risk", outcome="disease", weights="sampling", missing="drop", ci=None)
+    text = " ".join(methods.paragraphs(result, result.verdict()))
+    assert re.findall(r"left out (\d+) of the 300 rows[^.]* for missing values", text) == ["2"] * bool(missing)
+    assert "We left out 7 rows of the validation cohort with a sampling weight of 0." in text
+    assert ("11" in [item[0] for item in reference.tripod(result)]) == bool(missing)
