@@ -28,6 +28,7 @@ sphinx:
     autodoc_typehints: none
     napoleon_attr_annotations: false
     napoleon_google_docstring: false
+    napoleon_use_param: false
     bibtex_default_style: plain
     bibtex_reference_style: round_author_year
     nb_render_markdown_format: myst

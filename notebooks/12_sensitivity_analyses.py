@@ -36,7 +36,7 @@ from riskval.models.stepwise import design_of
 
 book.style()
 
-RESAMPLES = 8 if QUICK else 400  # Chen takes 600; keep it a multiple of 4
+RESAMPLES = 8 if QUICK else 600  # as Chen does; keep it a multiple of 4
 METRICS = {"oe": "O/E", "auc": "AUC"}
 book.glue("resamples", RESAMPLES)
 
@@ -98,12 +98,6 @@ def analyse(w, v, censoring="truncated", ci=None, **options):
 # Counting "no weights" as a choice, there are thirty. A call for each would repeat the same searches many times. So
 # the folded cell uses the parts that `validate` is made of: in each of {eval}`book.n.resamples` resamples it fits each
 # weight model once, searches and all, and then crosses the weights.
-#
-# :::{note}
-# Chen takes 600 resamples. We take fewer, because each has five searches and the whole book must build in minutes. That
-# leaves the estimates as they are, and makes the ends of the intervals a little noisier. For her number, set `RESAMPLES`
-# in the first folded cell.
-# :::
 
 # %% tags=["hide-input"]
 # The men in the order in which `validate` holds them, so that a seed draws the same ones.

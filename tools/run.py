@@ -22,7 +22,7 @@ from tools.sources import ROOT, BookError
 
 WORKERS = 2
 # These start first, so that neither worker is left with a long chapter at the end.
-SLOWEST = ["08_simulation_study", "07_standard_errors", "12_sensitivity_analyses", "11_five_year_risk"]
+SLOWEST = ["08_simulation_study", "12_sensitivity_analyses", "13_checking_against_truth", "07_standard_errors"]
 
 
 @dataclass(frozen=True)

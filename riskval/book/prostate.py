@@ -135,7 +135,7 @@ def seed_spread(draws: pd.DataFrame, own: Mapping[str, float], names: Mapping[st
         ax.barh(y, 2, 0.8, -1, color="#EEEEEE")
         ax.barh(y, 2 * mean / one, 0.8, -mean / one, color="#CCCCCC")
         marks = [
-            *ax.plot(off, y + np.linspace(-0.22, 0.22, len(off)), "o", ms=3.5, color=COLOURS["both"]),
+            *ax.plot(off, y + np.linspace(-0.22, 0.22, len(off)), "o", ms=3.5, color=COLOURS["reference"]),
             *ax.plot(off.mean(), y, "|", ms=20, mew=2.5, color="black"),
             *ax.plot((own[id] - theirs) / one, y, "D", ms=7, mec="white", color=COLOURS["validation"]),
         ]

@@ -65,8 +65,8 @@ class Resampled(Estimates):
         super().__init__(point_estimates(statistic), level)
         self.bootstrap = bootstrap
         block = min(max(BLOCK // sum(statistic.sizes), 1), 200)
-        # A task is several blocks, so that a cluster is sent the data a few dozen times at most.
-        task = block * -(-bootstrap.n // (block * 40))
+        # A task is several blocks, so that a cluster is sent the data a hundred times at most.
+        task = block * -(-bootstrap.n // (block * 100))
         tasks = [range(start, min(start + task, bootstrap.n)) for start in range(0, bootstrap.n, task)]
         parts = run_all(_resample, tasks, (statistic, bootstrap, block), bootstrap.n_jobs, "resample")
         draws = np.concatenate(parts, axis=1)

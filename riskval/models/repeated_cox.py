@@ -46,7 +46,7 @@ class RepeatedCox:
         return self.cox.search(*self.search, mass)[0] if self.search else self.cox.fit(mass, start=start)
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
-        """Hazard ratios with model-based intervals."""
+        """Hazard ratios with model-based intervals, which are empty for a coefficient that heads for infinity."""
         used = self.whole.columns
-        se = np.sqrt(np.diag(self.whole.covariance))[used]
+        se = np.where(np.isin(used, self.whole.unbounded), np.nan, np.sqrt(np.diag(self.whole.covariance))[used])
         return ratio_table(np.array(self.names)[used], self.whole.coefficients[used], se, "hazard_ratio", level)
