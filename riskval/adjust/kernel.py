@@ -24,7 +24,7 @@ def kernel_outcome(ranking: Ranking, outcomes: Outcomes, bandwidth: float, mass:
     return _slide(*people, np.atleast_2d(mass).copy(), float(bandwidth), len(event_times)).reshape(mass.shape)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _slide(
     risk: np.ndarray,
     order: np.ndarray,
@@ -63,6 +63,7 @@ def _slide(
             for k in range(times, slot[i], -1):  # back from the horizon to the censoring time
                 at_risk += leaving[k]
                 if members[k]:
-                    chance += (cases[k] - events[k] * chance) * (1 / at_risk)
+                    share = 1 / at_risk
+                    chance = cases[k] * share + (1 - events[k] * share) * chance
             outcome[resample, i] = min(max(chance, 0.0), 1.0)
     return outcome
