@@ -7,6 +7,7 @@ from scipy.stats import hypergeom
 
 import riskval
 from riskval.adjust.overlap import find_gaps
+from riskval.simulate import SCENARIOS, quadratic
 from tests.cohorts import draw, pair
 
 CALL = {"risk": "risk", "outcome": "disease"}
@@ -93,3 +94,14 @@ def test_summary_bootstrap_agrees_with_the_analytic_standard_error():
         riskval.validate(pair()[0], ci=ci, **call).table.se for ci in ("auto", riskval.Bootstrap(800))
     )
     assert resampled.tolist() == pytest.approx(analytic.tolist(), rel=0.1)
+
+
+def test_a_summary_comes_within_a_standard_error_of_individual_data_in_s2():
+    training, validation = SCENARIOS["S1,V1"].draw(30_000, 1), SCENARIOS["S2,V1"].draw(20_000, 2)
+    model, names = riskval.fit_cox(training, "x", time="time", outcome="detected"), ["x", "z1", "z2"]
+    call = {"risk": model, "outcome": "detected", "follow_up": riskval.FollowUp("time", 50), "metrics": ["oe", "auc"]}
+    summary = riskval.Summary(len(training), training[names].mean(), training[names].std())
+    published = riskval.validate(validation, training=summary, **call)
+    individual = riskval.validate(validation, training=training, selection=quadratic(names), **call)
+    for metric in "oe", "auc":
+        assert abs(published.get(metric).estimate - individual.get(metric).estimate) < individual.get(metric).se
