@@ -84,7 +84,7 @@ class Design:
             return TRANSFORMS["bs"](x, *args, extrapolation=extrapolation, _state=_state, **options)
 
         context = {"bs": bs, "factor": TRANSFORMS["C"], "sqrt": np.sqrt, "abs": np.abs}
-        values = values.rename(columns=self.formula.variables, copy=False)
+        values.columns = list(self.formula.variables.values())
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("error", DataMismatchWarning)

@@ -111,7 +111,7 @@ def workbook(path, **sheets):
     return path
 
 
-ROWS = [COLUMNS, *CLEAN.fillna("NA").to_numpy().tolist()]
+ROWS = [COLUMNS, *CLEAN.astype(object).where(CLEAN.notna(), "NA").to_numpy().tolist()]
 
 
 def test_a_workbook_with_a_title_a_margin_and_a_dictionary(tmp_path):

@@ -21,7 +21,7 @@ def committed():
 def test_outside_a_checkout_the_generator_gives_the_committed_files(committed, monkeypatch, tmp_path):
     monkeypatch.setattr(datasets, "FOLDER", tmp_path)
     for name, table in committed.items():
-        load(name).drop(columns="id", inplace=True)  # one caller's change must not reach the next
+        load(name).pop("id")  # one caller's change must not reach the next
         pd.testing.assert_frame_equal(load(name), table, check_exact=True, obj=f"{name} (run `make data`)")
 
 

@@ -107,7 +107,8 @@ def typed(
                 raise
             mark = None
         values[at] = texts[at].numbers(mark) if mark else texts[at].labels()
-    frame = pd.DataFrame(values, cells.index, copy=False).set_axis(cells.columns, axis=1, copy=False)
+    frame = pd.DataFrame(values, cells.index, copy=False)
+    frame.columns = cells.columns
     filled = frame.notna().to_numpy()
     rows = filled.any(axis=1)
     # A row of NA is a person with missing values, and must be counted. Only a blank row is nobody.
