@@ -56,7 +56,7 @@ def _cell(row: Row | None) -> str:
     if row is None:
         return "–"
     times = row.peer / row.ours
-    return f"**{times:,.{0 if times >= 10 else 1}f}×** ({float(f'{row.ours:.2g}'):g} s)"
+    return f"**{times:,.{0 if times >= 10 else 1}f}×**<br>{float(f'{row.ours:.2g}'):g}&nbsp;s"
 
 
 def main() -> None:
