@@ -81,7 +81,9 @@ class KernelOutcomes(Observed):
 
     def __init__(self, outcomes: Outcomes, time: np.ndarray, bandwidth: float) -> None:
         self.outcomes, self.bandwidth = outcomes, bandwidth
-        censored, times = outcomes.censored.sum(), len(np.unique(time[outcomes.cause > 0]))
+        event_times = np.unique(time[outcomes.cause > 0])
+        self.survived = np.searchsorted(event_times, time, side="right")
+        censored, times = outcomes.censored.sum(), len(event_times)
         if censored * times > MAX_KERNEL_STEPS:
             raise InputError(
                 f"The kernel method would follow {censored:,} censored people over {times:,} distinct event times, "
@@ -91,7 +93,7 @@ class KernelOutcomes(Observed):
     def cases(self, mass: Values, ranking: Ranking) -> np.ndarray:
         from riskval.adjust.kernel import kernel_outcome  # only this method pays for the compiler's import
 
-        return kernel_outcome(ranking, self.outcomes, self.bandwidth, mass)
+        return kernel_outcome(ranking, self.outcomes, self.survived, self.bandwidth, mass)
 
 
 def censoring_of(follow_up: FollowUp | None, outcomes: Outcomes, cohort: Cohort) -> Observed:

@@ -9,19 +9,19 @@ from riskval.adjust.follow_up import Outcomes
 from riskval.metrics import Ranking
 
 
-def kernel_outcome(ranking: Ranking, outcomes: Outcomes, bandwidth: float, mass: np.ndarray) -> np.ndarray:
+def kernel_outcome(
+    ranking: Ranking, outcomes: Outcomes, survived: np.ndarray, bandwidth: float, mass: np.ndarray
+) -> np.ndarray:
     """1 − S(horizon | r)/S(Y | r) for someone censored at Y, and the outcome for everyone else.
 
     S is the Kaplan–Meier curve of the people whose risks are within the bandwidth of r (Chen 2022, eq. 4.78
     and 4.79), and stays flat after their last observation. With competing events the Aalen–Johansen estimate
     takes its place. The time taken is the censored people times the distinct event times, at most.
+    ``survived`` counts the event times at which each person is at risk.
     """
-    assert outcomes.time is not None
-    event_times = np.unique(outcomes.time[outcomes.cause > 0])
     order = np.arange(len(ranking.risk)) if ranking.order is None else ranking.order
-    survived = np.searchsorted(event_times, outcomes.time, side="right")
     people = ranking.risk, order, survived, outcomes.cause.astype(np.int64), outcomes.censored
-    return _slide(*people, np.atleast_2d(mass).copy(), float(bandwidth), len(event_times)).reshape(mass.shape)
+    return _slide(*people, np.atleast_2d(mass).copy(), float(bandwidth), int(survived.max())).reshape(mass.shape)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})

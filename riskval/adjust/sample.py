@@ -90,14 +90,15 @@ class Sample:
 
     def _refuse_one_outcome(self) -> None:
         outcomes = self.outcomes
+        if outcomes.case.any() and not outcomes.case.all():
+            return
         when = "" if outcomes.time is None else f" by the horizon {outcomes.horizon:g}"
         holds = listed(self.cohort.column(self.columns.outcome).dropna().iloc[:10_000].unique())
         where = f"Column {self.columns.outcome!r} of the {self.cohort.name} (which holds {holds})"
         if not outcomes.case.any():
             remedy = "If the event has another value, name it with event= (--event)."
             raise InputError(f"{where} has no {'events' + when if when else 'cases'}. {remedy}")
-        if outcomes.case.all():
-            raise InputError(f"{where} has no controls{when}: everyone is a case. Validation needs both.")
+        raise InputError(f"{where} has no controls{when}: everyone is a case. Validation needs both.")
 
 
 def sampling_weights(cohort: Cohort, column: Hashable) -> np.ndarray:
