@@ -95,8 +95,11 @@ class Analysis:
 
     def under(self, counts: Counts | None, keys: Iterable[Key] | None) -> dict[Key, Values]:
         """The same for counts in the samples' order."""
+        wanted: dict[Cell, list[Key]] = {}
+        for key in self.keys if keys is None else keys:
+            wanted.setdefault(key.cell, []).append(key)
         with np.errstate(all="ignore"):
-            return {key: value for family in self.families(counts, keys) for key, value in family.items()}
+            return {key: key.metric(masses) for cell, masses in self._masses(counts, wanted) for key in wanted[cell]}
 
     def families(self, counts: Counts | None, keys: Iterable[Key] | None) -> Iterator[dict[Key, Values]]:
         """The same, one group and metric at a time, so as to bound the memory."""
@@ -104,15 +107,16 @@ class Analysis:
         for key in self.keys if keys is None else keys:
             wanted.setdefault(key.group, {}).setdefault(key.metric, []).append(key)
         for families in wanted.values():
-            masses = self.whole
-            if counts is not None:
-                cells = dict.fromkeys(key.cell for family in families.values() for key in family)
-                found = _contributions(self.arms, cells, counts)
-                masses = {
-                    cell: Resample(self.whole[cell], *people.masses(), history=people.history) for cell, people in found
-                }
+            cells = dict.fromkeys(key.cell for family in families.values() for key in family)
+            masses = dict(self._masses(counts, cells))
             for metric, family in families.items():
                 yield {key: metric(masses[key.cell]) for key in family}
+
+    def _masses(self, counts: Counts | None, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Masses]]:
+        if counts is None:
+            return ((cell, self.whole[cell]) for cell in cells)
+        found = _contributions(self.arms, cells, counts)
+        return ((cell, Resample(self.whole[cell], *people.masses(), history=people.history)) for cell, people in found)
 
 
 def fit(
@@ -152,9 +156,12 @@ def _contributions(
 ) -> Iterator[tuple[Cell, Contributions]]:
     """Each cell's people after its arm's steps. Arms that start alike share the work."""
     done: dict[tuple, Contributions] = {}
+    latest = None
     for cell in cells:
         sample, steps = arms[cell.adjustment]
         group = sample.groups[cell.group]
+        if cell.group != latest:  # groups share nothing here, and come one after another
+            done, latest = {}, cell.group
         path: tuple = group, cell.model
         if path not in done:
             done[path] = Contributions.of(sample, group, cell.model, counts)

@@ -63,8 +63,8 @@ def _log_hazards(group: Group) -> np.ndarray:
 
 def _depends(group: Group, design: np.ndarray, mass: np.ndarray) -> bool:
     """Whether a score test shows censoring to depend on a design. Its variance is robust, for sampling weights."""
-    x = np.ascontiguousarray((design - design.mean(axis=0)).T[np.ptp(design, axis=0) > 1e-9])
     sets = RiskSets(stages(group.outcomes), group.outcomes.censored)
+    x, mass = (design - design.mean(axis=0)).T[np.ptp(design, axis=0) > 1e-9].take(sets.order, 1), mass[sets.order]
     influence = sets.score_residuals(x, mass, np.ones(len(mass))) * mass
     score, variance = influence.sum(axis=1), influence @ influence.T
     solved, _, rank, _ = np.linalg.lstsq(variance, score, rcond=1e-10)

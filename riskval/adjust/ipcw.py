@@ -73,9 +73,10 @@ class CoxWeights(Estimator):
     """The same weights, with G(t | x) = exp(−H(t | x)) from a Cox model of the time to censoring."""
 
     def __init__(self, outcomes: Outcomes, design: np.ndarray, mass: np.ndarray, search: Search | None = None) -> None:
-        stage, self.known = stages(outcomes) + 1.0, (~outcomes.censored).astype(float)
-        self.model = RefittedCox(design, stage, outcomes.censored, mass, search)
-        self.so_far = self.model.sets.so_far(stage)
+        self.model = RefittedCox(design, stages(outcomes) + 1.0, outcomes.censored, mass, search)
+        self.places, self.known = np.empty(len(mass), int), (~outcomes.censored).astype(float)
+        self.places[self.model.sets.order] = np.arange(len(mass))
 
     def weights(self, mass: Values) -> Values:
-        return exp(self.model.cumulative_hazard(mass, self.so_far, self.model.x)) * self.known
+        hazard = self.model.cumulative_hazard(mass, self.model.sets.until_exit, self.model.x)
+        return exp(take(hazard, self.places)) * self.known

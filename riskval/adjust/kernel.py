@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -47,10 +48,18 @@ class KernelOutcomes(Estimator):
         event_times = np.unique(outcomes.time[outcomes.cause > 0])
         missed = len(event_times) - np.searchsorted(event_times, outcomes.time, side="right")
         self.follow_up, self.bandwidth = (missed, outcomes.cause.astype(np.int64), outcomes.censored), bandwidth
+        self.case = (outcomes.cause == 1).astype(float)
 
     def cases(self, mass: Values, ranking: Ranking) -> Values:
-        from riskval.solvers.kernel import kernel_outcome  # only this method pays for the compiler's import
+        from riskval.solvers.kernel import fill_outcomes  # only this method pays for the compiler's import
+
+        masses = np.ascontiguousarray(np.atleast_2d(plain(mass)))
+        outcomes = np.tile(self.case, (len(masses), 1))
+        fill_outcomes(ranking.own(self._windows), masses, outcomes)
+        return outcomes.reshape(plain(mass).shape)
+
+    def _windows(self, ranking: Ranking) -> Any:
+        from riskval.solvers.kernel import Windows
 
         order = np.arange(len(ranking.risk)) if ranking.order is None else ranking.order
-        masses = np.atleast_2d(plain(mass)).copy()
-        return kernel_outcome(ranking.risk, order, *self.follow_up, masses, self.bandwidth).reshape(plain(mass).shape)
+        return Windows.of(ranking.risk, order, *self.follow_up, self.bandwidth)

@@ -109,7 +109,7 @@ class LogisticPractice(Practice):
         self.decisions, self.design = decisions, Design(model, decisions.cohort)
         self.wording = f"{kind} on {in_words(model, decisions.cohort.names)}"
         mass = plain(decisions.fitting_mass(whole))
-        self.model = Logistic(Centred(self.design.release()), mass, mass * decisions.verified, self.design.search)
+        self.model = Logistic.of_outcome(Centred(self.design.release()), mass, decisions.verified, self.design.search)
 
     def rows(self, decisions: Decisions) -> np.ndarray:
         own = decisions is self.decisions
@@ -122,8 +122,7 @@ class LogisticPractice(Practice):
         return counts.once(self._coefficients) @ rows
 
     def _coefficients(self, counts: Counts) -> Values:
-        mass = self.decisions.fitting_mass(counts)
-        return self.model.refit(mass, mass * self.decisions.verified)
+        return self.model.refit(self.decisions.fitting_mass(counts))
 
     def summary(self) -> Coefficients:
         return self.model.summary(self.design.names)

@@ -175,8 +175,8 @@ class MembershipWeights(SelectionWeights):
         self.training, size = cohorts.training, len(cohorts.sample)
         design = Design(selection.model, cohorts.sample.cohort, self.training.cohort)
         mass = np.append(cohorts.mass(), cohorts.mass(self.training))
-        self.in_training = (np.arange(len(mass)) >= size).astype(float)
-        self.model = Logistic(Centred(design.matrix), mass, mass * self.in_training, design.search)
+        self.in_training = np.arange(len(mass)) >= size
+        self.model = Logistic.of_outcome(Centred(design.matrix), mass, self.in_training, design.search)
         self.formula, self.columns, self.flexible = design.formula, design.names, design.flexible
         self.variables, self._places = self.formula.variables, list(design.terms.values())
         self.given = design.search.main_columns if design.search else list(range(len(design.names)))
@@ -202,8 +202,7 @@ class MembershipWeights(SelectionWeights):
         return None if gaps and self.selection.overlap == "restrict" else MembershipWeights(self.selection, cohorts)
 
     def _uncapped(self, counts: Counts) -> Values:
-        mass = join(counts.mass(self.sample), counts.mass(self.training))
-        coefficients = self.model.refit(mass, mass * self.in_training)
+        coefficients = self.model.refit(join(counts.mass(self.sample), counts.mass(self.training)))
         return exp((coefficients + self.shift) @ self.model.x[:, : len(self.sample)])
 
     def terms(self, sample: Sample) -> dict[str, np.ndarray]:

@@ -128,6 +128,12 @@ def total(x: V) -> V:
     return derived(plain(x).sum(axis=-1), (x, lambda g: np.broadcast_to(g, people)))
 
 
+def inner(first: Values, second: Values) -> Values:
+    """The sum over people of a product."""
+    x, y = plain(first), plain(second)
+    return derived(np.vecdot(x, y), (first, lambda g: g * y), (second, lambda g: g * x))
+
+
 def spread(x: Values) -> Values:
     """One number per resample, shaped to meet a value per person."""
     return derived(np.asarray(plain(x))[..., None], (x, lambda g: g.sum()))
@@ -135,7 +141,7 @@ def spread(x: Values) -> Values:
 
 def exp(x: V) -> V:
     """The exponential, kept finite so that a count of 0 always gives a mass of 0."""
-    result = np.minimum(plain(x), 150.0)
+    result = np.clip(plain(x), -np.inf, 150.0)
     np.exp(result, out=result)
     return derived(result, (x, lambda g: g * result))
 
@@ -166,7 +172,7 @@ def take(x: V, rows: np.ndarray | slice | int | None) -> V:
         whole[rows] = g
         return whole
 
-    return derived(plain(x).take(rows, -1) if isinstance(rows, np.ndarray) else plain(x)[..., rows], (x, pull))
+    return derived(_gather(plain(x), rows) if isinstance(rows, np.ndarray) else plain(x)[..., rows], (x, pull))
 
 
 def part(x: V, rows: np.ndarray | None) -> V:
@@ -174,7 +180,15 @@ def part(x: V, rows: np.ndarray | None) -> V:
     if rows is None:
         return x
     people = np.shape(plain(x))[-1]
-    return derived(plain(x).take(rows, -1), (x, lambda g: Sparse(rows, np.asarray(g), people)))
+    return derived(_gather(plain(x), rows), (x, lambda g: Sparse(rows, np.asarray(g), people)))
+
+
+def _gather(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if x.ndim != 2:
+        return x.take(rows, -1)
+    from riskval.core.blocks import gather  # only resampling pays for the compiler's import
+
+    return gather(np.ascontiguousarray(x), np.ascontiguousarray(rows))
 
 
 def join(first: Values, second: Values) -> Values:
@@ -188,7 +202,7 @@ class Tails:
     """The sums of a vector from each of some fixed positions to its end."""
 
     def __init__(self, positions: np.ndarray, length: int) -> None:
-        self.positions, self.length = positions, length
+        self.positions, self.length = np.ascontiguousarray(positions), length
         # Summing the stretches between a few positions is several times faster than a running sum.
         few = 6 * len(positions) < length
         self.starts = None
@@ -199,10 +213,14 @@ class Tails:
         self.slots = positions if self.starts is None else np.searchsorted(self.starts, positions)
 
     def __call__(self, x: V) -> V:
-        parts = plain(x) if self.starts is None else np.add.reduceat(plain(x), self.starts, axis=-1)
-        sums = np.zeros((*parts.shape[:-1], parts.shape[-1] + 1))
-        np.cumsum(parts[..., ::-1], axis=-1, out=sums[..., -2::-1])
-        return derived(sums.take(self.slots, -1), (x, self._pull))
+        if plain(x).ndim == 2:
+            from riskval.core.blocks import tails
+
+            return tails(np.ascontiguousarray(plain(x)), self.positions)
+        parts = plain(x) if self.starts is None else np.add.reduceat(plain(x), self.starts)
+        sums = np.zeros(len(parts) + 1)
+        np.cumsum(parts[::-1], out=sums[-2::-1])
+        return derived(sums.take(self.slots), (x, self._pull))
 
     def _pull(self, g: np.ndarray) -> np.ndarray:
         if self.starts is None:

@@ -21,8 +21,11 @@ from riskval.inference.estimates import Estimates
 from riskval.inference.parallel import run_all
 from riskval.inference.scales import back, forth, usable
 
-BLOCK = 400_000
-"""People times resamples in one block. It bounds the memory, and keeps the arrays in the cache."""
+BLOCK = 750_000
+"""People times resamples in one block. It bounds the memory, and keeps the arrays near the cache.
+
+A block has at least two resamples, as fetching a large design costs more than one resample's arithmetic on it.
+"""
 
 MOST_FAILED = 0.2
 """An estimate that fails in a larger share of the resamples gets no interval."""
@@ -94,11 +97,11 @@ class Resampled(Estimates):
     def _estimate(self, keys: Sequence[Key]) -> None:
         keys = list(dict.fromkeys([*keys, *(term for key in keys for term in terms_behind(self.analysis, key))]))
         values, bootstrap = self.analysis.evaluate(None, keys), self.bootstrap
-        block = min(max(BLOCK // sum(self.analysis.sizes.values()), 1), 200)
+        block = min(max(BLOCK // sum(self.analysis.sizes.values()), 2), 200)
         # A task is several blocks, so that a cluster is sent the data a hundred times at most.
         task = block * -(-bootstrap.n // (block * 100))
         tasks = [range(start, min(start + task, bootstrap.n)) for start in range(0, bootstrap.n, task)]
-        parts = run_all(_resample, tasks, (self.analysis, keys, bootstrap, block), bootstrap.n_jobs, "resample")
+        parts = run_all(_resample, tasks, (_Draws(self.analysis), keys, bootstrap, block), bootstrap.n_jobs, "resample")
         draws = np.concatenate(parts, axis=1)
         self.draws |= dict(zip(keys, np.where(np.isfinite(draws), draws, np.nan), strict=True))
         self._keep(values)
@@ -129,15 +132,13 @@ class Resampled(Estimates):
         return self._described(f"percentile intervals from {n} resamples", how, adjusted, setting)
 
 
-def _resample(
-    resamples: range, analysis: Analysis, keys: Sequence[Key], bootstrap: Bootstrap, block: int
-) -> np.ndarray:
+def _resample(resamples: range, draws: "_Draws", keys: Sequence[Key], bootstrap: Bootstrap, block: int) -> np.ndarray:
     # Once glibc has freed one large array, it keeps smaller ones for reuse. Otherwise it hands each step's arrays
     # back to the system and faults them in again, which costs more than the arithmetic. This one is never touched.
     np.empty(31 << 20, np.uint8)
-    draws, found = _Draws(analysis), []
+    found = []
     for start in range(0, len(resamples), block):
-        values = analysis.under(draws.counts(bootstrap, resamples[start : start + block]), keys)
+        values = draws.analysis.under(draws.counts(bootstrap, resamples[start : start + block]), keys)
         found.append([plain(values[key]) for key in keys])
     return np.concatenate(found, axis=1)
 

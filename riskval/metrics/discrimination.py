@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riskval.core.chain import Tails, Values, plain, take, total
+from riskval.core.chain import Tails, Values, inner, plain, take
 from riskval.core.masses import Masses, Ranking, Resample
 
 
@@ -11,7 +11,7 @@ def auc(masses: Masses) -> Values:
     cases, tails = masses.once(_places_of_cases)
     above = tails(masses.sorted_control)
     tied_or_higher, higher = take(above, slice(len(cases))), take(above, slice(len(cases), None))
-    misranked = total(take(masses.sorted_case, cases) * (tied_or_higher + higher)) / 2
+    misranked = inner(take(masses.sorted_case, cases), tied_or_higher + higher) / 2
     return 1 - misranked / (masses.cases * masses.controls)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskval.solvers.compiled import compiled
+from riskval.core.compiled import compiled
 
 
 def fill(rows: Sequence[np.ndarray], sizes: Sequence[int], units: Sequence[np.ndarray], bits: np.random.PCG64) -> None:

@@ -50,25 +50,34 @@ class Logistic:
     ) -> None:
         self.design, self.x, self.search, self.offset = design, design.x, search, offset
         self._fitted_to = mass, successes
+        self.outcome: np.ndarray | None = None
         self.solution, self.used, self.path = self._solve(mass, successes)
         self.coefficients = self._placed(self.solution.estimate(), self.used)
 
-    def refit(self, mass: Values, successes: Values, finite: bool = False) -> Values:
+    @classmethod
+    def of_outcome(cls, design: Centred, mass: np.ndarray, outcome: np.ndarray, search: Search | None) -> "Logistic":
+        """That of an outcome of 0 or 1, which is then refitted from the masses alone."""
+        model = cls(design, mass, mass * outcome, search)
+        model.outcome, model._fitted_to = outcome, (mass, mass)
+        return model
+
+    def refit(self, mass: Values, successes: Values | None = None, finite: bool = False) -> Values:
         """The coefficients under other masses: NaN where a fit fails, and a row per resample for a block.
 
         With ``finite``, a fit also fails if a coefficient is infinite, or left open by the data.
         """
-        given = plain(mass), plain(successes)
+        given = plain(mass), plain(mass if successes is None else successes)
         if given[0].ndim > 1:
             return self._refit_block(*given, finite)
         same = all(map(np.array_equal, given, self._fitted_to))
-        fit, used = (self.solution, self.used) if same else self._solve(*given)[:2]
+        fit, used = (self.solution, self.used) if same else self._solve_again(*given)
         coefficients, x = self._placed(fit.estimate(finite), used), self.x
         if not isinstance(mass, Traced):
             return coefficients
         # The score equations hold at every mass, so the coefficients move by H⁻¹X' times the residuals.
         root = self._placed(fit.root, used)
-        residual = successes - mass * newton.probabilities(self.offset + coefficients @ x)[0]
+        fitted = newton.probabilities(self.offset + coefficients @ x)[0]
+        residual = mass * (self.outcome - fitted) if successes is None else successes - mass * fitted
         return derived(coefficients, (residual, lambda g: root @ (g @ root) @ x))
 
     def _placed(self, values: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -92,11 +101,16 @@ class Logistic:
         used = np.array(finder.rows(path[-1].columns))
         return newton.solve(finder.x[used], finder.mass, finder.successes, start[used]), used, path
 
+    def _solve_again(
+        self, mass: np.ndarray, successes: np.ndarray, start: np.ndarray | None = None
+    ) -> tuple[newton.Solution, np.ndarray]:
+        return self._solve(mass, successes if self.outcome is None else mass * self.outcome, start)[:2]
+
     @cached_property
     def _fast_refit(self) -> Callable[[np.ndarray, np.ndarray, bool], np.ndarray]:
         from riskval.solvers.refit import Refit  # only resampling pays for the compiler's import
 
-        return Refit(self.x, self._fitted_to[0], self.solution, self.offset)
+        return Refit(self.x, self._fitted_to[0], self.solution, self.offset, self.outcome)
 
     def _refit_block(self, mass: np.ndarray, successes: np.ndarray, finite: bool) -> np.ndarray:
         coefficients, start = np.full((len(mass), len(self.x)), np.nan), self.solution.estimate(finite)
@@ -106,7 +120,7 @@ class Logistic:
             coefficients = self._fast_refit(mass, successes, finite)
         for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
             if 0 < mass[row].sum() < np.inf:
-                fit, used, _ = self._solve(mass[row], successes[row], start)
+                fit, used = self._solve_again(mass[row], successes[row], start)
                 coefficients[row] = self._placed(fit.estimate(finite), used)
         return coefficients
 

@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from riskval.solvers.compiled import compiled
+from riskval.core.compiled import compiled
 
 _LEAF = 16
 

@@ -17,12 +17,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riskval.solvers.compiled import compiled
+from riskval.core.compiled import compiled
 from riskval.solvers.loose_rows import dot, exact_step
 from riskval.solvers.newton import Solution, probabilities
 
-_PIECE = 512
-"""Rows taken at a time, so that a piece of the design stays in the fastest cache."""
+_PIECE = 1024
+"""Rows taken at a time, so that a piece of the design stays in a fast cache."""
 
 _LOOSE = 0.25
 """The standard error of a linear predictor that rests on about 16 events."""
@@ -35,18 +35,34 @@ _f = np.float32
 
 
 class Refit:
-    """A model's refits near one solution. If many rows are loose, they are set apart only where that is needed."""
+    """A model's refits near one solution. If many rows are loose, they are set apart only where that is needed.
 
-    def __init__(self, x: np.ndarray, mass: np.ndarray, solution: Solution, offset: np.ndarray | float) -> None:
-        self.x, self.solution, self.linear = x, solution, offset + solution.coefficients @ x
-        self.p, self.q = probabilities(self.linear)
-        self.curvature, variance = mass * self.p * self.q, np.empty(len(mass))
+    With ``outcome``, a row's successes are its mass times that, and the successes given are not read.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        mass: np.ndarray,
+        solution: Solution,
+        offset: np.ndarray | float,
+        outcome: np.ndarray | None = None,
+    ) -> None:
+        self.x, self.mass, self.solution, self.offset = x, mass, solution, np.broadcast_to(offset, len(mass))
+        self.outcome = np.empty(0, bool) if outcome is None else outcome.astype(bool)
+        self.rarer, is_loose, spread = np.empty(len(mass), _f), np.empty(len(mass), bool), 1e-9
         for rows in _stretches(len(mass)):
-            variance[rows] = np.square(solution.root.T @ x[:, rows]).sum(axis=0)
-        loose = np.flatnonzero((variance > _LOOSE**2) & (mass != 0))
+            p, q = probabilities(self.linear(rows))
+            error = np.sqrt(np.square(solution.root.T @ x[:, rows]).sum(axis=0)) * (mass[rows] != 0)
+            self.rarer[rows], is_loose[rows] = np.where(p <= q, p, -np.maximum(q, 1e-30)), error > _LOOSE
+            spread = max(spread, (p * q * error).max())
+        loose, self.tolerance = np.flatnonzero(is_loose), _IN_ONE_ROW / spread
         self.attempts = [loose] if len(loose) <= len(mass) / 200 else [loose[:0], loose]
-        self.tolerance = _IN_ONE_ROW / max((self.p * self.q * np.sqrt(variance))[mass != 0].max(), 1e-9)
         self.layouts: dict[int, _Layout] = {}
+
+    def linear(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The linear predictor of some rows in the whole data's fit."""
+        return self.offset[rows] + self.solution.coefficients @ self.x[:, rows]
 
     def __call__(self, mass: np.ndarray, successes: np.ndarray, finite: bool) -> np.ndarray:
         """The coefficients of each resample, or NaN where these steps do not converge or, if ``finite``, run far."""
@@ -64,7 +80,7 @@ class Refit:
 
 
 def _stretches(rows: int) -> Iterator[slice]:
-    return (slice(start, start + 16 * _PIECE) for start in range(0, rows, 16 * _PIECE))
+    return (slice(start, start + 8 * _PIECE) for start in range(0, rows, 8 * _PIECE))
 
 
 def _aligned(*shape: int) -> np.ndarray:
@@ -77,24 +93,29 @@ class _Layout:
     """The whitened design: the ``loose`` rows in double precision, and the others in pieces of single precision."""
 
     def __init__(self, model: Refit, loose: np.ndarray) -> None:
-        own = model.solution.root.T @ model.x[:, loose]
+        own, self.linear = model.solution.root.T @ model.x[:, loose], model.linear(loose)
+        curvature = model.mass[loose] * np.multiply(*probabilities(self.linear))
         # Directions that only the loose rows inform are kept from the rest, whose rounding would swamp them.
-        spectrum, turn = np.linalg.eigh(np.eye(len(own)) - (own * model.curvature[loose]) @ own.T)
+        spectrum, turn = np.linalg.eigh(np.eye(len(own)) - (own * curvature) @ own.T)
         spectrum, turn = spectrum[::-1], turn[:, ::-1]
         self.loose, self.root, self.information = loose, model.solution.root @ turn, spectrum[spectrum > 1e-7]
-        self.own, shared, pieces = turn.T @ own, len(self.information), -(-len(model.p) // _PIECE)
-        rest = np.zeros((-(-shared // 4) * 4, pieces * _PIECE), _f)
-        for rows in _stretches(len(model.p)):
-            rest[:shared, : len(model.p)][:, rows] = self.root[:, :shared].T @ model.x[:, rows]
-        rest[:, loose] = 0
-        self.white, self.tilt = _aligned(pieces, len(rest), _PIECE), _aligned(pieces, _PIECE)
-        self.white[:] = rest.reshape(len(rest), pieces, _PIECE).swapaxes(0, 1)
-        self.tilt[:] = np.resize(model.p - model.q, (pieces, _PIECE))
+        self.own, shared, rows = turn.T @ own, len(self.information), len(model.mass)
+        pieces = -(-rows // _PIECE)
+        length = -(-rows // (64 * pieces)) * 64
+        self.white = _aligned(pieces, max(shared, 1), length)
+        self.white[:, shared:] = 0
+        for at, piece in enumerate(self.white):
+            x = model.x[:, at * length : (at + 1) * length]
+            piece[:shared, : x.shape[1]], piece[:, x.shape[1] :] = self.root[:, :shared].T @ x, 0
+        self.white[loose // length, :, loose % length] = 0
 
     def refit(self, model: Refit, mass: np.ndarray, successes: np.ndarray, finite: bool, steps: int) -> np.ndarray:
-        loose = self.own, model.linear[self.loose], mass.take(self.loose, 1), successes.take(self.loose, 1)
-        whole = self.white, model.p, model.q, self.tilt
-        room = _aligned(_PIECE), _aligned(len(self.white), len(mass), _PIECE)
+        loose_mass, (pieces, _, length) = mass.take(self.loose, 1), self.white.shape
+        loose_successes = (
+            loose_mass * model.outcome[self.loose] if len(model.outcome) else successes.take(self.loose, 1)
+        )
+        whole, loose = (self.white, model.rarer, model.outcome), (self.own, self.linear, loose_mass, loose_successes)
+        room = _aligned(len(mass), length), _aligned(pieces, len(mass), length)
         moves = _refit(*whole, *room, mass, successes, self.information, *loose, finite, steps, model.tolerance)
         return model.solution.coefficients + moves @ self.root.T
 
@@ -102,9 +123,8 @@ class _Layout:
 @_compiled
 def _refit(
     white: np.ndarray,
-    p: np.ndarray,
-    q: np.ndarray,
-    tilt: np.ndarray,
+    rarer: np.ndarray,
+    outcome: np.ndarray,
     scratch: np.ndarray,
     curvature: np.ndarray,
     mass: np.ndarray,
@@ -120,18 +140,19 @@ def _refit(
 ) -> np.ndarray:
     """Solve the score equations, with BFGS updates of the information of the rows that are not loose.
 
-    All the resamples take each step together, so that a piece of the design is fetched once for them all.
+    All the resamples take each step together, as matrix products with a piece of the design. ``rarer`` is p where
+    that is the smaller chance and otherwise p − 1, which keeps both tails exact.
     """
-    (pieces, padded, _), shared, terms, block = white.shape, len(spectrum), len(loose), len(mass)
-    first, whole = np.zeros((block, padded)), np.zeros(block)
+    (pieces, padded, length), shared, terms, block = white.shape, len(spectrum), len(loose), len(mass)
+    first, whole, sums = np.zeros((block, padded)), np.zeros(block), np.empty((block, padded), _f)
     for piece in range(pieces):
-        rows = slice(piece * _PIECE, (piece + 1) * _PIECE)
+        rows = slice(piece * length, (piece + 1) * length)
         for at in range(block):
-            whole[at] += _at_start(mass[at][rows], successes[at][rows], p[rows], q[rows], scratch, curvature[piece, at])
-            _add_products(white[piece], scratch, first[at])
+            given = mass[at][rows], successes[at][rows], outcome[rows]
+            whole[at] += _at_start(*given, rarer[rows], scratch[at], curvature[piece, at])
+        _add_products(scratch, white[piece], sums, first)
     moves, scores, last = np.zeros((block, terms)), np.zeros((block, terms)), np.zeros((block, terms))
-    information, short = np.zeros((block, terms, terms)), np.zeros((block, padded), _f)
-    going = np.ones(block, np.bool_)
+    information, going = np.zeros((block, terms, terms)), np.ones(block, np.bool_)
     for at in range(block):
         for j in range(shared):
             information[at, j, j], scores[at, j] = spectrum[j], first[at, j]
@@ -142,26 +163,22 @@ def _refit(
             step = exact_step(
                 loose, loose_linear, loose_mass[at], loose_successes[at], moves[at], scores[at], information[at], finite
             )
-            before, length = dot(last[at, :shared], last[at, :shared]), dot(step[:shared], step[:shared])
+            before, size = dot(last[at, :shared], last[at, :shared]), dot(step[:shared], step[:shared])
             for j in range(terms):
                 moves[at, j], last[at, j] = moves[at, j] + step[j], step[j]
-            for j in range(shared):
-                short[at, j] = moves[at, j]
             # What is left is about the last step times the rate of convergence.
-            left = np.sqrt(length * max(min(length / max(before, 1e-300), 1), 0.05**2))
+            left = np.sqrt(size * max(min(size / max(before, 1e-300), 1), 0.05**2))
             going[at] = left > min(_TOLERANCE * np.sqrt(whole[at]), most) and not np.isnan(step[0])
-        if not going.any():
+        active = np.flatnonzero(going)
+        if not len(active):
             break
-        fall = np.zeros((block, padded))
-        for piece in range(pieces):
-            for at in range(block):
-                if going[at] and not _add_fall(
-                    white[piece], tilt[piece], curvature[piece, at], short[at], scratch, fall[at]
-                ):
-                    going[at], moves[at, 0] = False, np.nan
-        for at in range(block):
-            if going[at]:
-                _update(information[at], scores[at], last[at], first[at], fall[at], shared)
+        fall, too_far = _fall(white, rarer, curvature, moves, active, scratch[: len(active)], sums[: len(active)])
+        for place in range(len(active)):
+            if too_far[place]:
+                going[active[place]], moves[active[place], 0] = False, np.nan
+            else:
+                at = active[place]
+                _update(information[at], scores[at], last[at], first[at], fall[place], shared)
     for at in range(block):
         if going[at]:
             moves[at, 0] = np.nan
@@ -185,53 +202,80 @@ def _update(
 
 @_compiled
 def _at_start(
-    mass: np.ndarray, successes: np.ndarray, p: np.ndarray, q: np.ndarray, residual: np.ndarray, curvature: np.ndarray
-) -> float:
+    mass: np.ndarray,
+    successes: np.ndarray,
+    outcome: np.ndarray,
+    rarer: np.ndarray,
+    residual: np.ndarray,
+    curvature: np.ndarray,
+) -> np.floating:
     """Fill in one piece's residuals and curvature, and give its information."""
-    information = 0.0
-    for i in range(len(p)):
-        expected = mass[i] * p[i]
-        residual[i] = successes[i] - expected
-        curvature[i] = 2 * expected * q[i]
-        information += expected * q[i]
-    for i in range(len(p), _PIECE):
+    if len(outcome):
+        for i in range(len(rarer)):
+            surprise = (_f(1) if outcome[i] else _f(0)) - (_f(1) if rarer[i] < 0 else _f(0))
+            residual[i] = _f(mass[i]) * (surprise - rarer[i])
+    else:
+        for i in range(len(rarer)):
+            residual[i] = successes[i] - mass[i] * ((1.0 if rarer[i] < 0 else 0.0) + rarer[i])
+    information = _f(0)
+    for i in range(len(rarer)):
+        curvature[i] = _f(2) * _f(mass[i]) * abs(rarer[i]) * (_f(1) - abs(rarer[i]))
+        information += curvature[i]
+    for i in range(len(rarer), len(residual)):
         residual[i] = curvature[i] = 0
-    return information
+    return information / 2
 
 
 @_compiled
-def _add_fall(
-    x: np.ndarray, tilt: np.ndarray, curvature: np.ndarray, move: np.ndarray, t: np.ndarray, out: np.ndarray
-) -> bool:
-    """Add one piece's X'·mass·(p(η + t) − p(η)) to ``out``. False if some t is too large for the formula."""
+def _fall(
+    white: np.ndarray,
+    rarer: np.ndarray,
+    curvature: np.ndarray,
+    moves: np.ndarray,
+    active: np.ndarray,
+    t: np.ndarray,
+    sums: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """X'·mass·(p(η + t) − p(η)) for the ``active`` resamples, and whether some t is too large for the formula."""
+    short, fall, too_far = np.empty(sums.shape, _f), np.zeros(sums.shape), np.zeros(len(active))
+    for place, at in enumerate(active):
+        for j in range(len(short[place])):
+            short[place, j] = moves[at, j]
+    tilt = np.zeros(t.shape[1], _f)
+    for piece in range(len(white)):
+        _set_tilt(rarer[piece * len(tilt) : (piece + 1) * len(tilt)], tilt)
+        np.dot(short, white[piece], t)
+        for place, at in enumerate(active):
+            too_far[place] += _to_change(t[place], tilt, curvature[piece, at])
+        _add_products(t, white[piece], sums, fall)
+    return fall, too_far
+
+
+@_compiled
+def _set_tilt(rarer: np.ndarray, tilt: np.ndarray) -> None:
+    """2p − 1."""
+    for i in range(len(rarer)):
+        tilt[i] = _f(2) * rarer[i] + (_f(1) if rarer[i] < 0 else _f(-1))
+
+
+@_compiled
+def _to_change(t: np.ndarray, tilt: np.ndarray, curvature: np.ndarray) -> np.floating:
+    """Turn each t into mass·(p(η + t) − p(η)). The result is the curvature of the rows whose t is too large."""
     too_far = _f(0)
-    for i in range(_PIECE):
-        t[i] = 0
-    for j in range(0, len(move), 4):
-        a, b, c, d = move[j], move[j + 1], move[j + 2], move[j + 3]
-        for i in range(_PIECE):
-            t[i] += a * x[j, i] + b * x[j + 1, i] + c * x[j + 2, i] + d * x[j + 3, i]
-    for i in range(_PIECE):
+    for i in range(len(t)):
         # Lambert's continued fraction gives tanh(t/2) = top/bottom, to 2e-8 for |t| ≤ 4.
         s = t[i] * t[i]
         top = t[i] * (_f(8648640) + s * (_f(277200) + s * (_f(1512) + s)))
         bottom = _f(17297280) + s * (_f(1995840) + s * (_f(25200) + s * _f(56)))
         too_far += curvature[i] * _f(s > _f(16))
         t[i] = curvature[i] * top / (bottom + tilt[i] * top)
-    _add_products(x, t, out)
-    return bool(too_far == 0)
+    return too_far
 
 
 @_compiled
-def _add_products(x: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    for j in range(0, len(out), 4):
-        a = b = c = d = _f(0)
-        for i in range(_PIECE):
-            a += x[j, i] * values[i]
-            b += x[j + 1, i] * values[i]
-            c += x[j + 2, i] * values[i]
-            d += x[j + 3, i] * values[i]
-        out[j] += a
-        out[j + 1] += b
-        out[j + 2] += c
-        out[j + 3] += d
+def _add_products(values: np.ndarray, x: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+    """A piece's sums are in single precision, and their total in double."""
+    np.dot(values, x.T, sums)
+    for at in range(len(out)):
+        for j in range(out.shape[1]):
+            out[at, j] += sums[at, j]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riskval.solvers.compiled import compiled
+from riskval.core.compiled import compiled
 
 
 @compiled()
