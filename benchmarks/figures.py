@@ -111,10 +111,10 @@ def cohorts(centres: tuple[int, int] = (200, 1000), copies: tuple[int, int] = (2
 
 
 def memory(rows: int = 1_000_000) -> Iterator[str]:
-    """Of whole processes, which hold the data too."""
+    """Of whole processes, which hold the columns that the job reads too."""
     yield "| Job | Peak memory |\n|---|---:|"
     start = "import riskval; from benchmarks.studies import *\n"
     peak = peak_gib(f"{start}trial().validate(ci=riskval.Bootstrap(n_jobs=1))")
     yield f"| {RESAMPLES} resamples of the synthetic trials | {peak:.2f} GiB |"
-    peak = peak_gib(f"{start}study({rows}).report()")
+    peak = peak_gib(f"{start}lean({rows}).report()")
     yield f"| {rows:,} rows per cohort, with six metrics, censoring, the verdict and the report | {peak:.2f} GiB |"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -100,6 +100,12 @@ def study(rows: int, terms: int = 6) -> Study:
 
     formula = " + ".join(names)
     return Study(cohort(1), cohort(0), formula, {"training": formula, "validation": formula})
+
+
+def lean(rows: int) -> Study:
+    """The same with only the columns that the report's job reads."""
+    data, columns = study.__wrapped__(rows), [*NAMES, "risk", "biopsy", "cancer", "time"]
+    return replace(data, validation=data.validation[columns], training=data.training[columns])
 
 
 def visits(people: pd.DataFrame) -> pd.DataFrame:

@@ -15,6 +15,9 @@ from riskval.data.clusters import Clusters
 from riskval.data.sample import Sample
 from riskval.metrics import parse_metric
 
+SMALL_FAMILY = 20_000
+"""Estimates times people. Up to this, a family's fixed costs outweigh its arithmetic."""
+
 
 class Arm(NamedTuple):
     """Some people, and the fitted steps that are applied to them in turn."""
@@ -29,8 +32,8 @@ class Analysis:
 
     Attributes
     ----------
-    sizes, orders
-        By cohort, the number of counts, and where each person of its sample stands among the caller's rows.
+    counts, orders
+        By cohort, the counts of the whole data, and where each person of its sample stands among the caller's rows.
     whole
         The masses of the whole data.
     reserve
@@ -41,11 +44,16 @@ class Analysis:
 
     arms: Mapping[str, Arm]
     metrics: Sequence[Metric]
-    sizes: Mapping[str, int]
+    counts: Mapping[str, Values]
     orders: Mapping[str, np.ndarray | None]
     whole: Mapping[Cell, Masses]
     reserve: Collection[str] = ()
     clusters: Clusters = field(default_factory=Clusters)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The number of each cohort's counts."""
+        return {role: len(plain(counts)) for role, counts in self.counts.items()}
 
     @property
     def keys(self) -> list[Key]:
@@ -81,7 +89,7 @@ class Analysis:
     @property
     def ones(self) -> Counts:
         """The counts of the whole data."""
-        return Counts({role: np.ones(size) for role, size in self.sizes.items()})
+        return Counts(self.counts)
 
     def evaluate(self, counts: Sequence[Values] | None = None, keys: Iterable[Key] | None = None) -> dict[Key, Values]:
         """The estimates under some counts, or those of the whole data.
@@ -102,15 +110,17 @@ class Analysis:
             return {key: key.metric(masses) for cell, masses in self._masses(counts, wanted) for key in wanted[cell]}
 
     def families(self, counts: Counts | None, keys: Iterable[Key] | None) -> Iterator[dict[Key, Values]]:
-        """The same, one group and metric at a time, so as to bound the memory."""
+        """The same, one group at a time. A large group takes one metric at a time, so as to bound the memory."""
         wanted: dict[str, dict[Metric, list[Key]]] = {}
         for key in self.keys if keys is None else keys:
             wanted.setdefault(key.group, {}).setdefault(key.metric, []).append(key)
         for families in wanted.values():
             cells = dict.fromkeys(key.cell for family in families.values() for key in family)
             masses = dict(self._masses(counts, cells))
-            for metric, family in families.items():
-                yield {key: metric(masses[key.cell]) for key in family}
+            together = [key for family in families.values() for key in family]
+            small = len(together) * max(len(x.risk) for x in masses.values()) <= SMALL_FAMILY
+            for family in [together] if small else families.values():
+                yield {key: key.metric(masses[key.cell]) for key in family}
 
     def _masses(self, counts: Counts | None, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Masses]]:
         if counts is None:
@@ -140,9 +150,8 @@ def fit(
             having = {name: arm.sample.risks for name, arm in fitted.items() if group in arm.sample.groups}
             cells = [Cell(x, group, name) for x in cohorts.sample.risks for name in having if x in having[name]]
             whole |= _masses(fitted, cells, cohorts.whole)
-    sizes = {role: len(plain(counts)) for role, counts in cohorts.whole.given.items()}
     orders = {sample.role: sample.order for sample in (cohorts.sample, cohorts.training) if sample}
-    return Analysis(fitted, tuple(map(parse_metric, metrics)), sizes, orders, whole)
+    return Analysis(fitted, tuple(map(parse_metric, metrics)), cohorts.whole.given, orders, whole)
 
 
 def _masses(arms: Mapping[str, Arm], cells: Iterable[Cell], whole: Counts) -> dict[Cell, Masses]:

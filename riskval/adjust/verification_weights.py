@@ -148,7 +148,7 @@ class PracticeWeights(VerificationWeights):
 
     def __init__(self, practices: Mapping[str, Practice], cohorts: Cohorts, both: bool = False) -> None:
         super().__init__(practices, cohorts)
-        self.both = both
+        self.both, self.sign = both, 1.0 - 2 * self.decisions.verified
         before = censoring_of(cohorts).everyone(cohorts.whole, next(iter(self.sample.risks)))
         self.imputes_cases = bool((plain(before.case) * (1 - np.asarray(self.sample.verified))).any())
         if self.imputes_cases and self.decisions.unit == "stages":
@@ -164,14 +164,14 @@ class PracticeWeights(VerificationWeights):
     def _ratios(self, counts: Counts) -> _Ratios:
         (ours, never), theirs = self._own_log_odds(counts), counts.once(self._fitted_log_odds)["training"]
         verified, always = self.decisions.verified, plain(ours) > CERTAIN
-        rarity = _rarity(theirs, verified)
-        ratio = _rarity(ours, verified) / rarity
+        rarity = _rarity(theirs, self.sign)
+        ratio = _rarity(ours, self.sign) / rarity
         own = self.decisions.product(clip(ratio, 0, 1) if self.both else ratio)
         if self.decisions.unit == "visits":
             return _Ratios(own, own, None)
         as_case = own
         if self.imputes_cases and self.decisions.unit == "people":
-            as_case = clip(_rarity(ours, 1.0) / _rarity(theirs, 1.0) * ~never, -1, 1 if self.both else np.inf)
+            as_case = clip(_rarity(ours, -1.0) / _rarity(theirs, -1.0) * ~never, -1, 1 if self.both else np.inf)
         strands = always.any() and not self.sample.complete_cases
         stranded = self.decisions.left_behind((1 - 1 / rarity) * (always * verified), ratio) if strands else None
         return _Ratios(own, as_case, stranded)
@@ -208,6 +208,6 @@ class PracticeWeights(VerificationWeights):
         return Description(methods=[methods], notes=notes) + super().describe()
 
 
-def _rarity(log_odds: Values, verified: np.ndarray | float) -> Values:
-    """One over the chance of what happened, which is one plus the odds against it."""
-    return 1 + exp(log_odds * (1 - 2 * verified))
+def _rarity(log_odds: Values, sign: np.ndarray | float) -> Values:
+    """One over the chance of what happened, which is one plus the odds against it. ``sign`` is −1 for a yes."""
+    return 1 + exp(log_odds * sign)

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from riskval.core.sparse import Sparse
+from riskval.core.sparse import Columns, Sparse
 
 Pull: TypeAlias = Callable[[Any], Any]
 """Turns the derivative with respect to a step's result into that with respect to one of its inputs."""
@@ -43,7 +43,7 @@ class Traced:
     __array_ufunc__ = None  # so that `array * traced` comes here
 
     def __init__(self, value: Any, sources: Sequence[tuple[_Step, Pull]] = ()) -> None:
-        self.value, self.step = value, _Step(np.shape(value), sources)
+        self.value, self.step = value, _Step(getattr(value, "shape", ()), sources)
 
     def __add__(self, other: Values | float) -> Traced:
         return derived(self.value + plain(other), (self, lambda g: g), (other, lambda g: g))
@@ -68,12 +68,17 @@ class Traced:
         return derived(ratio, (self, lambda g: -g / x * ratio))
 
     def __matmul__(self, fixed: np.ndarray) -> Traced:
+        columns = Columns(fixed)
         return derived(
-            self.value @ fixed, (self, lambda g: g.dot(fixed) if isinstance(g, Sparse) else np.dot(fixed, g))
+            self.value @ fixed, (self, lambda g: columns.dot(g) if isinstance(g, Sparse) else _times(fixed, g))
         )
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+
+def _times(fixed: np.ndarray, g: np.ndarray) -> np.ndarray:
+    return fixed @ g if fixed.ndim > 1 else fixed * g
 
 
 Values: TypeAlias = np.ndarray | Traced
@@ -125,7 +130,9 @@ def pull_back(found: dict[_Step, Any], shared: dict[_Step, Any] | None = None) -
 def total(x: V) -> V:
     """The sum over people."""
     people = np.shape(plain(x))[-1]
-    return derived(plain(x).sum(axis=-1), (x, lambda g: np.broadcast_to(g, people)))
+    return derived(
+        plain(x).sum(axis=-1), (x, lambda g: np.full(people, g) if people < 4000 else np.broadcast_to(g, people))
+    )
 
 
 def inner(first: Values, second: Values) -> Values:
@@ -204,13 +211,12 @@ class Tails:
     def __init__(self, positions: np.ndarray, length: int) -> None:
         self.positions, self.length = np.ascontiguousarray(positions), length
         # Summing the stretches between a few positions is several times faster than a running sum.
-        few = 6 * len(positions) < length
-        self.starts = None
-        if few:
+        self.starts, self.slots = None, self.positions
+        if length > max(6 * len(positions), 2000):
             begins = np.zeros(length + 1, bool)
             begins[0] = begins[positions] = True
             self.starts = np.flatnonzero(begins[:-1])
-        self.slots = positions if self.starts is None else np.searchsorted(self.starts, positions)
+            self.slots = np.searchsorted(self.starts, positions)
 
     def __call__(self, x: V) -> V:
         if plain(x).ndim == 2:
@@ -219,11 +225,11 @@ class Tails:
             return tails(np.ascontiguousarray(plain(x)), self.positions)
         parts = plain(x) if self.starts is None else np.add.reduceat(plain(x), self.starts)
         sums = np.zeros(len(parts) + 1)
-        np.cumsum(parts[::-1], out=sums[-2::-1])
+        parts[::-1].cumsum(out=sums[-2::-1])
         return derived(sums.take(self.slots), (x, self._pull))
 
     def _pull(self, g: np.ndarray) -> np.ndarray:
         if self.starts is None:
-            return np.cumsum(np.bincount(self.positions, g, self.length + 1)[:-1])
+            return np.bincount(self.positions, g, self.length + 1)[:-1].cumsum()
         steps = np.cumsum(np.bincount(self.slots, g, len(self.starts) + 1)[:-1])
         return np.repeat(steps, np.diff(self.starts, append=self.length))

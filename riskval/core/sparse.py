@@ -24,7 +24,7 @@ class Sparse:
         return Sparse(self.rows, values, *self.shape)
 
     def _own(self, other: Any) -> Any:
-        return other[self.rows] if np.shape(other) == self.shape else other
+        return other[self.rows] if getattr(other, "shape", ()) == self.shape else other
 
     def __mul__(self, other: Any) -> Sparse:
         return self._with(self.values * self._own(other))
@@ -49,6 +49,17 @@ class Sparse:
         """That of the whole vector."""
         return self.values.sum()
 
-    def dot(self, matrix: np.ndarray) -> np.ndarray:
+
+class Columns:
+    """A matrix that keeps its columns for the latest subgroup, all of whose estimates will need them."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix = matrix
+        self.latest: tuple[np.ndarray | None, np.ndarray] = None, matrix
+
+    def dot(self, vector: Sparse) -> np.ndarray:
         """``matrix @ vector``."""
-        return matrix.take(self.rows, -1) @ self.values
+        rows, columns = self.latest
+        if rows is not vector.rows:
+            self.latest = _, columns = vector.rows, self.matrix[..., vector.rows]
+        return columns @ vector.values

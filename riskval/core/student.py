@@ -1,9 +1,11 @@
 """Student's t distribution, which is the normal one unless there are few degrees of freedom."""
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 
 
+@lru_cache
 def critical(level: float, tests: int = 1, freedom: float = math.inf) -> float:
     """The standard errors that an estimate must lie from 0, with Bonferroni's allowance for several tests."""
     share = 1 - (1 - level) / (2 * tests)

@@ -14,17 +14,20 @@ from riskval.engine import Analysis
 MOST_HELD = 1 << 24
 """Influence values in one block. A covariance of many estimates is built from pairs of blocks."""
 
+MOST_IN_DOUBLE = 1 << 22
+"""More are held in single precision. Their products are summed in double, so the roundings average out."""
+
 MANY_SUBGROUPS = 12
 """With more, it pays to follow what they share only once."""
 
 
-def influence_values(estimates: Sequence[Values], counts: Sequence[Traced]) -> list[np.ndarray]:
+def influence_values(estimates: Sequence[Values], counts: Sequence[Traced], kind: type = float) -> list[np.ndarray]:
     """For each cohort, a row of influence values per traced estimate.
 
     They pass through the metric, the masses and every fitted model, so they include the estimation of the
     weights in both cohorts.
     """
-    influence = [np.zeros((len(estimates), len(x.value))) for x in counts]
+    influence: list[np.ndarray] = [np.zeros((len(estimates), len(x.value)), kind) for x in counts]
     for row, estimate in enumerate(estimates):
         for matrix, gradient in zip(influence, gradients(estimate, counts), strict=True):
             if gradient is not None:
@@ -41,8 +44,7 @@ class Covariances:
     def __init__(self, analysis: Analysis, counts: Sequence[Traced]) -> None:
         self.analysis, self.counts, self.clusters = analysis, counts, analysis.clusters
         self._many = max(len(arm.sample.groups) for arm in analysis.arms.values()) > MANY_SUBGROUPS
-        self._shared: dict[Any, list[np.ndarray]] = {}
-        self._products: dict[tuple[Any, Any], np.ndarray] = {}
+        self._shared: list[_Shared] = []
 
     def of(self, family: Mapping[Key, Values]) -> np.ndarray:
         """The covariance of some of them."""
@@ -50,20 +52,21 @@ class Covariances:
         one_of_many = self._many and not self.clusters and len({key.group for key in keys} - {EVERYONE}) == 1
         if one_of_many and (found := self._within_subgroup(list(family.values()))) is not None:
             return found[None]
-        step = max(MOST_HELD // sum(len(x.value) for x in self.counts), 8)
+        step = max(MOST_HELD // sum(len(x.value) for x in self.counts), 16)
         for start in range(0, len(keys), step):
             first = self._by_unit(family, keys[rows := slice(start, start + step)])
             for other in range(0, start + 1, step):
                 columns = slice(other, other + step)
                 second = first if other == start else self._by_unit(family, keys[columns])
                 for part, ours, theirs in zip(covariance, first, second, strict=True):
-                    block = sum(a @ b.T for a, b in zip(ours, theirs, strict=True))
+                    block = sum(_products(a, b) for a, b in zip(ours, theirs, strict=True))
                     part[rows, columns], part[columns, rows] = block, np.transpose(block)
         return covariance
 
     def _by_unit(self, family: Mapping[Key, Values], keys: Sequence[Key]) -> list[list[np.ndarray]]:
         """The influence of each independent unit: a cluster's is the sum of its people's."""
-        each = map(_centred, influence_values([family[key] for key in keys], self.counts))
+        kind = np.float32 if len(keys) * sum(self.analysis.sizes.values()) > MOST_IN_DOUBLE else float
+        each = map(_centred, influence_values([family[key] for key in keys], self.counts, kind))
         influence, parts = dict(zip(self.analysis.sizes, each, strict=True)), []
         for cohort in self.clusters.values():
             sums = sum(
@@ -88,9 +91,13 @@ class Covariances:
             isinstance(x, Sparse) for each in own for x in each.values()
         ):
             return None
-        slopes = {x: np.array([np.ravel(way.get(x, np.zeros(x.shape))) for way in ways]) for x in steps}
-        covariance = np.zeros((len(estimates), len(estimates)))
-        for at, counts in enumerate(self.counts):
+        shared = self._shared_by(tuple(sorted(steps, key=lambda step: step.time)))
+        slopes = np.zeros((len(estimates), len(shared.products)))
+        for row, way in enumerate(ways):
+            for step, slope in way.items():
+                slopes[row, shared.places[step]] = slope.ravel()
+        covariance = slopes @ shared.products @ slopes.T
+        for counts, influence in zip(self.counts, shared.influence, strict=True):
             found = {row: each[counts.step] for row, each in enumerate(own) if counts.step in each}
             if not found:
                 continue
@@ -99,32 +106,47 @@ class Covariances:
                 return None
             direct = np.zeros((len(estimates), len(rows)))
             direct[list(found)] = [x.values for x in found.values()]
-            sums = direct.sum(axis=1)
-            covariance += direct @ direct.T - np.outer(sums, sums) / len(counts.value)
-            for step in steps:
-                mixed = slopes[step] @ (direct @ self._influence_on(step)[at][rows]).T
-                covariance += mixed + mixed.T
-        return sum((slopes[x] @ self._product(x, y) @ slopes[y].T for x in steps for y in steps), covariance)
+            sums, mixed = direct.sum(axis=1), direct @ influence.take(rows, axis=0) @ slopes.T
+            covariance += direct @ direct.T - sums[:, None] * sums / len(counts.value) + mixed + mixed.T
+        return covariance
 
-    def _influence_on(self, step: Any) -> list[np.ndarray]:
-        """For each cohort, a row for each person and a column for each of a shared step's numbers."""
-        if step not in self._shared:
-            size = math.prod(step.shape)
-            influence = [np.zeros((size, len(x.value))) for x in self.counts]
-            for row, unit in enumerate(np.eye(size)):
-                found = pull_back({step: unit.reshape(step.shape)})
-                for matrix, x in zip(influence, self.counts, strict=True):
-                    matrix[row] = found.get(x.step, 0)
-            self._shared[step] = [np.ascontiguousarray(_centred(x).T) for x in influence]
-        return self._shared[step]
+    def _shared_by(self, steps: tuple[Any, ...]) -> "_Shared":
+        for shared in self._shared:
+            if all(step in shared.places for step in steps):
+                return shared
+        self._shared.append(_Shared(steps, self.counts))
+        return self._shared[-1]
 
-    def _product(self, first: Any, second: Any) -> np.ndarray:
-        if (first, second) not in self._products:
-            pairs = zip(self._influence_on(first), self._influence_on(second), strict=True)
-            self._products[first, second] = np.sum([a.T @ b for a, b in pairs], axis=0)
-        return self._products[first, second]
+
+class _Shared:
+    """Each person's influence on the numbers that subgroups share, such as a model's coefficients.
+
+    Attributes
+    ----------
+    places
+        Where each step's numbers stand among them all.
+    influence, products
+        For each cohort, a row for each person and a column for each number; and their covariance.
+    """
+
+    def __init__(self, steps: Sequence[Any], counts: Sequence[Traced]) -> None:
+        ends = np.cumsum([0, *(math.prod(step.shape) for step in steps)])
+        self.places = {step: slice(*ends[at : at + 2]) for at, step in enumerate(steps)}
+        units = [(step, unit.reshape(step.shape)) for step in steps for unit in np.eye(math.prod(step.shape))]
+        numbers = [Traced(0.0, [(step, unit.__mul__)]) for step, unit in units]  # each of them by itself
+        by_number = list(map(_centred, influence_values(numbers, counts)))
+        self.products = sum((x @ x.T for x in by_number), np.zeros((ends[-1], ends[-1])))
+        self.influence = [np.ascontiguousarray(x.T) for x in by_number]
+
+
+def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """``first @ second.T``, in double precision."""
+    if first.dtype == second.dtype == float:
+        return first @ second.T
+    pieces = (slice(start, start + 4096) for start in range(0, first.shape[1], 4096))
+    return sum((np.matmul(first[:, x], second[:, x].T, dtype=float) for x in pieces), np.zeros(1))
 
 
 def _centred(influence: np.ndarray) -> np.ndarray:
-    influence -= influence.mean(axis=1, keepdims=True)
+    influence -= influence.mean(axis=1, keepdims=True, dtype=float).astype(influence.dtype)
     return influence

@@ -13,6 +13,11 @@ from riskval.inference.curve_error import terms_behind, with_lower_limit
 from riskval.inference.scales import on_edge
 
 
+def itself(estimate: Any) -> Any:
+    """The plainest function of an estimate."""
+    return estimate
+
+
 class Estimates:
     """An analysis's estimates, without intervals. Subclasses add them.
 
@@ -40,7 +45,7 @@ class Estimates:
         self._keep(self.analysis.evaluate(None, keys))
 
     def _keep(self, values: dict[Key, Any]) -> None:
-        self.values |= {key: np.float64(x if np.isfinite(x) else np.nan) for key, x in values.items()}
+        self.values |= {key: np.float64(x if math.isfinite(x) else np.nan) for key, x in values.items()}
 
     def prepare(self, keys: Iterable[Key]) -> None:
         """Work out in one pass all that functions of these estimates will need."""
@@ -63,9 +68,7 @@ class Estimates:
             return with_lower_limit(found, np.array([self.values[x] for x in terms]), covariance, self.level)
         return found
 
-    def interval(
-        self, keys: Sequence[Key], function: Callable[..., Any] = lambda x: x, scale: Scale = "plain"
-    ) -> Interval:
+    def interval(self, keys: Sequence[Key], function: Callable[..., Any] = itself, scale: Scale = "plain") -> Interval:
         """A function of some estimates, such as their difference, with its interval.
 
         ``function`` may use + − × and ÷. ``scale`` is where an analytic interval is symmetric. There is no interval

@@ -12,7 +12,7 @@ from riskval.core.keys import Interval, Key, Scale
 from riskval.core.notes import Description
 from riskval.engine import Analysis
 from riskval.inference.covariance import Covariances
-from riskval.inference.estimates import Estimates
+from riskval.inference.estimates import Estimates, itself
 from riskval.inference.scales import around
 from riskval.inference.unseen_cases import unseen_variance
 from riskval.metrics import auc
@@ -21,7 +21,7 @@ from riskval.metrics import auc
 class Analytic(Estimates):
     """Estimates with the covariance of their influence values, and intervals by the delta method.
 
-    The covariances within each group and metric are kept from the start. Others take one more pass when asked for.
+    The covariances within each of the engine's families are kept from the start. Others take one more pass.
     """
 
     has_intervals = True
@@ -31,8 +31,8 @@ class Analytic(Estimates):
         super().__init__(analysis, level, keys)
 
     def _estimate(self, keys: Sequence[Key], sets: Sequence[Sequence[Key]] = ()) -> None:
-        """The covariance within each of some sets of the keys; by default, within each group and metric."""
-        counts = [Traced(np.ones(size)) for size in self.analysis.sizes.values()]
+        """The covariance within each of some sets of the keys; by default, within each family."""
+        counts = [Traced(ones) for ones in self.analysis.counts.values()]
         covariances = Covariances(self.analysis, counts)
         with np.errstate(all="ignore"):
             traced = Counts(dict(zip(self.analysis.sizes, counts, strict=True)))
@@ -64,23 +64,27 @@ class Analytic(Estimates):
 
     def _covering(self, keys: Sequence[Key]) -> list[tuple[dict[Key, int], np.ndarray]]:
         """The covariances at hand that hold all these keys, by cohort, with the keys' places in them."""
-        return [joint for joint in self._joint.get(keys[0], ()) if all(key in joint[0] for key in keys)]
+        return [joint for joint in self._joint.get(keys[0], ()) if all(key in joint[0] for key in keys[1:])]
 
     def _interval(self, estimate: float, keys: Sequence[Key], function: Callable[..., Any], scale: Scale) -> Interval:
-        inputs, (places, covariance) = [Traced(self.values[key]) for key in keys], self._covering(keys)[0]
-        slopes = [(places[key], x) for key, x in zip(keys, gradients(function(*inputs), inputs), strict=True) if x]
-        parts = np.abs(
-            sum((x * y * covariance[:, i, j] for i, x in slopes for j, y in slopes), 0 * covariance[:, 0, 0])
-        )
-        return around(estimate, math.sqrt(parts.sum()), scale, self.level, self._freedom(keys, parts))
+        places, covariance = self._covering(keys)[0]
+        slopes = [(places[key], x) for key, x in zip(keys, self._slopes(keys, function), strict=True) if x]
+        parts = [abs(sum(x * y * part[i, j] for i, x in slopes for j, y in slopes)) for part in covariance]
+        return around(estimate, math.sqrt(sum(parts)), scale, self.level, self._freedom(keys, parts))
 
-    def _freedom(self, keys: Sequence[Key], parts: np.ndarray) -> float:
+    def _slopes(self, keys: Sequence[Key], function: Callable[..., Any]) -> Sequence[Any]:
+        if function is itself:
+            return [1.0]
+        inputs = [Traced(self.values[key]) for key in keys]
+        return gradients(function(*inputs), inputs)
+
+    def _freedom(self, keys: Sequence[Key], parts: Sequence[float]) -> float:
         """Satterthwaite's, for the sum of the cohorts' ``parts`` of a variance."""
         clusters, noise = self.analysis.clusters, 0.0
         for role, part in zip(clusters, parts, strict=False):
             if part > 0:
                 noise += part**2 / min(clusters.freedom(role, key.group) for key in keys)
-        return parts.sum() ** 2 / noise if noise else math.inf
+        return sum(parts) ** 2 / noise if noise else math.inf
 
     def of(self, key: Key) -> Interval:
         found = super().of(key)

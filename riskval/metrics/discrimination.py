@@ -8,10 +8,10 @@ from riskval.core.masses import Masses, Ranking, Resample
 
 def auc(masses: Masses) -> Values:
     """ΣΣ aᵢbⱼ[1(rᵢ > rⱼ) + ½·1(rᵢ = rⱼ)] / (Σa·Σb), with i = j included. Chen (2022), eq. 4.10 and 4.30."""
-    cases, tails = masses.once(_places_of_cases)
+    cases, tails, runs = masses.once(_places_of_cases)
     above = tails(masses.sorted_control)
-    tied_or_higher, higher = take(above, slice(len(cases))), take(above, slice(len(cases), None))
-    misranked = inner(take(masses.sorted_case, cases), tied_or_higher + higher) / 2
+    twice_above = take(above, slice(-1)) + take(above, slice(1, None))  # those tied count once
+    misranked = inner(take(masses.sorted_case, cases), take(twice_above, runs)) / 2
     return 1 - misranked / (masses.cases * masses.controls)
 
 
@@ -28,8 +28,14 @@ def _everyone_a_case(ranking: Ranking) -> Masses:
     return Masses(ranking, ranking.risk, ranking.risk)
 
 
-def _places_of_cases(masses: Masses) -> tuple[np.ndarray, Tails]:
-    """Who has case mass, and the sums from the start and from the end of each one's run of ties."""
-    cases, edges = np.flatnonzero((np.atleast_2d(plain(masses.sorted_case)) != 0).any(axis=0)), masses.ranking.edges
-    run = np.searchsorted(edges, cases, side="right")
-    return cases, Tails(np.concatenate([edges[run - 1], edges[run]]), len(masses.risk))
+def _places_of_cases(masses: Masses) -> tuple[np.ndarray | None, Tails, np.ndarray]:
+    """Who has case mass; the sums from both ends of their runs of ties; and which of those starts each one's run."""
+    has_mass, edges = plain(masses.sorted_case) != 0, masses.ranking.edges
+    cases = (has_mass if has_mass.ndim == 1 else has_mass.any(axis=0)).nonzero()[0]
+    run = cases if len(edges) > len(masses.risk) else edges.searchsorted(cases, "right") - 1
+    if len(cases) == len(masses.risk):
+        return None, Tails(edges, len(cases)), run
+    used = np.zeros(len(edges), bool)
+    used[run] = used[run + 1] = True
+    ends = used.nonzero()[0]
+    return cases, Tails(edges[ends], len(masses.risk)), ends.searchsorted(run)
