@@ -32,6 +32,16 @@ class Decisions:
     def __init__(self, cohorts: Cohorts) -> None:
         self.sample, self.cohort, self.censoring = cohorts.sample, cohorts.sample.cohort, censoring_of(cohorts)
         self.verified = np.ones(len(self.sample)) if self.sample.verified is None else self.sample.verified
+        self._layouts: list[Centred] = []
+
+    def laid_out(self, design: np.ndarray) -> Centred:
+        """A design of these decisions. Both cohorts' models share one copy of it, if they have the same terms."""
+        new = Centred(design)
+        for old in self._layouts:
+            if np.array_equal(old.centre, new.centre) and np.array_equal(old.x, new.x):
+                return old
+        self._layouts.append(new)
+        return new
 
     def mass(self, counts: Counts) -> Values:
         """That of the person behind each decision."""
@@ -109,17 +119,20 @@ class LogisticPractice(Practice):
         self.decisions, self.design = decisions, Design(model, decisions.cohort)
         self.wording = f"{kind} on {in_words(model, decisions.cohort.names)}"
         mass = plain(decisions.fitting_mass(whole))
-        self.model = Logistic.of_outcome(Centred(self.design.release()), mass, decisions.verified, self.design.search)
+        self.model = Logistic.of_outcome(decisions.laid_out(self.design.release()), mass, decisions.verified, self.design.search)
 
-    def rows(self, decisions: Decisions) -> np.ndarray:
+    def rows(self, decisions: Decisions) -> Centred:
         own = decisions is self.decisions
-        rows = self.model.x if own else self.model.design.rows(self.design.apply(decisions.cohort))
+        rows = self.model.design if own else decisions.laid_out(self.design.apply(decisions.cohort))
         name, unseen = f"The verification model of the {self.decisions.cohort.name}", self.model.undetermined(rows)
         refuse_unusable(name, self.model.solution.converged, unseen, self.design.names, decisions.cohort)
         return rows
 
-    def log_odds(self, counts: Counts, rows: np.ndarray) -> Values:
-        return counts.once(self._coefficients) @ rows
+    def log_odds(self, counts: Counts, rows: Centred) -> Values:
+        return counts.once(self._coefficients) @ self.model.design.moved_to(rows) @ rows.x
+
+    def of_verified(self) -> np.ndarray:
+        return self.model.x[:, self.decisions.of_verified]
 
     def _coefficients(self, counts: Counts) -> Values:
         return self.model.refit(self.decisions.fitting_mass(counts))

@@ -166,9 +166,20 @@ class Resample(Masses):
     ) -> None:
         super().__init__(whole.ranking, case, control, expected, history=history)
         self.whole = whole
-        for ours, theirs in (self.case, whole.case), (self.control, whole.control):
-            if isinstance(ours, Traced) and np.array_equal(ours.value, plain(theirs)):
-                ours.value = plain(theirs)  # influence values are taken at the whole data, which need be held only once
+        for name in ("case", "control") if expected is None else ("case", "control", "expected"):
+            self._held_once(getattr(self, name), name)
+
+    @cached_property
+    def known(self) -> Values:
+        """a + b."""
+        return self._held_once(self.case + self.control, "known")
+
+    def _held_once(self, ours: Values, name: str) -> Values:
+        """Influence values are taken at the whole data, so they need no second copy of what ``whole`` holds."""
+        theirs = vars(self.whole).get(name)
+        if isinstance(ours, Traced) and theirs is not None and np.array_equal(ours.value, theirs):
+            ours.value = theirs
+        return ours
 
     def once(self, prepare: Callable[..., T], *arguments: Any) -> T:
         """What a metric prepares, it prepares from the whole data, for every resample to start from."""

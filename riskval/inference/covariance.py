@@ -29,10 +29,14 @@ def influence_values(estimates: Sequence[Values], counts: Sequence[Traced], kind
     """
     influence: list[np.ndarray] = [np.zeros((len(estimates), len(x.value)), kind) for x in counts]
     for row, estimate in enumerate(estimates):
-        for matrix, gradient in zip(influence, gradients(estimate, counts), strict=True):
-            if gradient is not None:
-                matrix[row] = gradient
+        _write(gradients(estimate, counts), influence, row)
     return influence
+
+
+def _write(found: Sequence[np.ndarray | None], influence: Sequence[np.ndarray], row: int) -> None:
+    for matrix, gradient in zip(influence, found, strict=True):
+        if gradient is not None:
+            matrix[row] = gradient
 
 
 class Covariances:

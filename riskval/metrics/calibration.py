@@ -71,13 +71,18 @@ def curve_rows(ranking: Ranking, risks: np.ndarray) -> np.ndarray:
 
 def brier(masses: Masses) -> Values:
     """The mean squared error, Σ[a(1 − r)² + br²] / Σ(a + b)."""
-    return (masses.case @ (1 - masses.risk) ** 2 + masses.control @ masses.risk**2) / (masses.cases + masses.controls)
+    miss, alarm = masses.ranking.once(_squared_errors)
+    return (masses.case @ miss + masses.control @ alarm) / (masses.cases + masses.controls)
 
 
 def scaled_brier(masses: Masses) -> Values:
     """1 − Brier / [p(1 − p)], where p = Σa / Σ(a + b). It is the index of prediction accuracy of R's riskRegression."""
     known = masses.cases + masses.controls
     return 1 - brier(masses) / (masses.cases / known * (masses.controls / known))
+
+
+def _squared_errors(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
+    return (1 - ranking.risk) ** 2, ranking.risk**2
 
 
 def _recalibrate(masses: Masses, form: str) -> Values:

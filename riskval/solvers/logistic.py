@@ -25,6 +25,12 @@ class Centred:
         np.subtract(design.T, self.centre[:, None], out=x[1:])
         return x
 
+    def moved_to(self, other: "Centred") -> np.ndarray:
+        """The matrix that turns coefficients for this layout into those for another of the same columns."""
+        move = np.eye(len(self.x))
+        move[1:, 0] = other.centre - self.centre
+        return move
+
 
 class Logistic:
     """Logistic regression with an intercept, fitted to each person's ``mass`` and the part that is ``successes``.
@@ -124,9 +130,12 @@ class Logistic:
                 coefficients[row] = self._placed(fit.estimate(finite), used)
         return coefficients
 
-    def undetermined(self, rows: np.ndarray) -> dict[int, np.ndarray]:
+    def undetermined(self, people: Centred) -> dict[int, np.ndarray]:
         """By design column, the people whose prediction needs a coefficient that the fit left open."""
-        found = {}
+        found: dict[int, np.ndarray] = {}
+        if not self.solution.aliased.size:
+            return found
+        rows = self.design.moved_to(people) @ people.x
         for alias in self.solution.aliased.T:
             column = self.used[np.flatnonzero(alias == 1)[-1]]
             scale = np.abs(rows[column]).max() + 1e-9 * abs(self.design.centre[column - 1])
