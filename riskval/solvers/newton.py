@@ -1,5 +1,6 @@
 """Logistic regression by Newton's method, on masses that may be fractions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,34 +52,25 @@ def probabilities(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def deviance(linear: np.ndarray, mass: np.ndarray, successes: np.ndarray) -> float:
     """Minus twice the log likelihood."""
-    return 2 * float(mass @ (np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))) - successes @ linear)
+    half = 0.0
+    for rows in pieces(len(linear)):
+        part = linear[rows]
+        half += mass[rows] @ (np.maximum(part, 0) + np.log1p(np.exp(-np.abs(part)))) - successes[rows] @ part
+    return 2 * float(half)
 
 
 def products(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """X'WX for a design with a row per term, in pieces that stay in the cache."""
+    """X'WX for a design with a row per term."""
     result = np.zeros((len(x), len(x)))
-    for rows in _pieces(x):
+    for rows in pieces(len(weight), len(x)):
         result += (x[:, rows] * weight[rows]) @ x[:, rows].T
     return result
 
 
-def _pieces(x: np.ndarray) -> list[slice]:
-    size = min(max(65_536 // max(len(x), 1), 1024), 16_384)
-    return [slice(start, start + size) for start in range(0, x.shape[1], size)]
-
-
-def _derivatives(
-    x: np.ndarray, linear: np.ndarray, mass: np.ndarray, successes: np.ndarray, failures: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The score and the information, with a ridge that is lost in rounding unless some rows are separated."""
-    score, information = np.zeros(len(x)), 1e-16 * np.eye(len(x))
-    for rows in _pieces(x):
-        (p, q), piece = probabilities(linear[rows]), x[:, rows]
-        score += piece @ (successes[rows] * q - failures[rows] * p)
-        p *= q
-        p *= mass[rows]
-        information += (piece * p) @ piece.T
-    return score, information
+def pieces(people: int, terms: int = 1) -> list[slice]:
+    """The people of a design, in stretches that stay in the cache."""
+    size = min(max(40_960 // max(terms, 1), 1024), 8192)
+    return [slice(start, start + size) for start in range(0, people, size)]
 
 
 def rough_start(
@@ -97,13 +89,75 @@ def rough_start(
 
 def independent_columns(products: np.ndarray) -> list[int]:
     """From X'X, the columns of X that the ones before them do not determine."""
-    left = products.copy()
-    kept = []
-    for column in range(len(left)):
-        if left[column, column] > 1e-11 * products[column, column]:
+    return _orthonormal(products)[0]
+
+
+def _orthonormal(products: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """Gram–Schmidt from X'X: the independent columns, and a row for each column, which combines it with earlier ones.
+
+    For an independent column that combination has length 1. For any other it is zero for everyone.
+    """
+    size, kept = len(products), []
+    rows = np.concatenate([products, np.eye(size)], axis=1)
+    for column, row in enumerate(rows):
+        if row[column] > 1e-11 * products[column, column]:
             kept.append(column)
-            left -= np.outer(left[column], left[column] / left[column, column])
-    return kept
+            row /= math.sqrt(row[column])
+            rows[column + 1 :] -= row[column + 1 : size, None] * row
+    return kept, rows[:, size:]
+
+
+class _Likelihood:
+    """The likelihood as a function of the distance ``moved`` from a start, along the columns of ``basis``.
+
+    Those make the design orthonormal, so that separation is the only cause of a singular information.
+    """
+
+    def __init__(
+        self, x: np.ndarray, mass: np.ndarray, successes: np.ndarray, start: np.ndarray, offset: np.ndarray | float
+    ) -> None:
+        kept, combinations = _orthonormal(products(x, mass))
+        self.basis = combinations[kept].T
+        self.aliased = combinations[[at for at in range(len(x)) if at not in kept]].T
+        # Each piece has the orthonormal terms, and then the linear predictor at the start.
+        turn, turned = np.concatenate([self.basis.T, start[None]]), np.empty((len(kept) + 1, len(mass)))
+        self.pieces, self.largest = [], np.zeros(len(kept))
+        for rows in pieces(len(mass), len(turned)):
+            piece = np.matmul(turn, x[:, rows], out=turned[:, rows])
+            piece[-1] += offset[rows] if isinstance(offset, np.ndarray) else offset
+            self.largest = np.maximum(self.largest, np.abs(piece[:-1]).max(axis=1))
+            self.pieces.append((piece, mass[rows], successes[rows]))
+
+    def deviance(self, moved: np.ndarray) -> float:
+        return sum(deviance(moved @ x[:-1] + x[-1], mass, successes) for x, mass, successes in self.pieces)
+
+    def derivatives(self, moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The score and the information, with a ridge that is lost in rounding unless some rows are separated."""
+        coefficients = np.concatenate([moved, [1.0]])
+        sums = np.zeros((len(coefficients), len(moved)))
+        sums.flat[:: len(moved) + 1] = 1e-16
+        for x, mass, successes in self.pieces:
+            (p, q), weighted = probabilities(coefficients @ x), np.empty(x.shape)
+            np.subtract(successes * q, (mass - successes) * p, out=weighted[-1])
+            p *= q
+            p *= mass
+            np.multiply(x[:-1], p, out=weighted[:-1])
+            sums += weighted @ x[:-1].T
+        return sums[-1], sums[:-1]
+
+    def reach(self, step: np.ndarray, harmless: float) -> float:
+        """The most that a step moves anyone's linear predictor, or else a bound on that which is ``harmless``."""
+        if (bound := float(np.abs(step) @ self.largest)) <= harmless:
+            return bound
+        return max(float((np.abs(np.dot(step, x[:-1])) * (mass > 0)).max()) for x, mass, _ in self.pieces)
+
+    def safe_share(self, moved: np.ndarray, step: np.ndarray) -> float:
+        """Halve a Newton step until it raises the likelihood, as it must if it moves no linear predictor by over 1."""
+        share, reach = 1.0, self.reach(step, 1.0)
+        before = self.deviance(moved) if reach > 1 else math.inf
+        while share * reach > 1 and self.deviance(moved + share * step) > before:
+            share /= 2
+        return share
 
 
 def solve(
@@ -114,36 +168,27 @@ def solve(
     offset: np.ndarray | float = 0.0,
 ) -> Solution:
     """Maximise Σ successes·η − mass·log(1 + exp η), where η = offset + coefficients @ x."""
-    gram = products(x, mass)
-    kept = independent_columns(gram)
-    basis = np.zeros((len(x), len(kept)))
-    basis[kept] = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(kept, kept)])).T
-    aliased = np.delete(np.eye(len(x)) - basis @ basis.T @ gram, kept, axis=1)
-    white = basis.T @ x  # orthonormal, so that separation is the only cause of a singular information
-    coefficients, linear, failures = start.copy(), offset + start @ x, mass - successes
-    tolerance, absent = _TOLERANCE * mass.sum(), mass <= 0
-    any_absent = absent.any()
+    likelihood, tolerance = _Likelihood(x, mass, successes, start, offset), _TOLERANCE * mass.sum()
+    basis, moved = likelihood.basis, np.zeros(likelihood.basis.shape[1])
+    score, information = likelihood.derivatives(moved)
     for _ in range(100):
-        score, information = _derivatives(white, linear, mass, successes, failures)
         step = np.linalg.solve(information, score)
-        change = step @ white
-        felt = change * ~absent if any_absent else change
-        reach = max(felt.max(initial=0), -felt.min(initial=0))
         converged = abs(score @ step) <= tolerance
-        # A step that moves no linear predictor by more than 1 always raises the likelihood.
-        share = min(1.0, (1.0 if converged else 20.0) / max(reach, 1e-300))
-        if share * reach > 1:
-            before = deviance(linear, mass, successes)
-            while share * reach > 1 and deviance(linear + share * change, mass, successes) > before:
-                share /= 2
-        coefficients += basis @ step * share
-        linear += change if share == 1 else change * share
+        reach = likelihood.reach(step, 0.01 if converged else 20.0)
+        step *= min(1.0, (1.0 if converged else 20.0) / max(reach, 1e-300))
+        if converged and reach <= 1e-9:  # otherwise influence values need the information at the solution itself
+            moved += step
+            break
+        score, information = likelihood.derivatives(moved + step)
+        # The likelihood is concave, so it has risen if it is still rising.
+        if score @ step < 0 and (share := likelihood.safe_share(moved, step)) < 1:
+            step *= share
+            score, information = likelihood.derivatives(moved + step)
+        moved += step
         if converged:
             break
-    if reach > 1e-9:  # influence values need the information at the solution itself
-        information = _derivatives(white, linear, mass, successes, failures)[1]
     spectrum, directions = np.linalg.eigh(information)
     loose = spectrum < (1e-7 if reach > 0.01 else 1e-13)
     directions = basis @ directions
     root = directions[:, ~loose] / np.sqrt(spectrum[~loose])
-    return Solution(coefficients, root, directions[:, loose], aliased, bool(converged))
+    return Solution(start + basis @ moved, root, directions[:, loose], likelihood.aliased, bool(converged))
