@@ -44,7 +44,7 @@ class Reading:
         self.validation = columns.read(validation, "validation")
         for equation in map(equation_of, settings.risks.values()):  # the result keeps the predictors, for an update
             for name in equation.variables if isinstance(equation, Equation) else ():
-                validation.column(name)
+                validation.keep(name)
         if "training" in cohorts:
             columns = self._training_columns(cohorts["training"], columns)
             training = self._with_weight(cohorts["training"], columns.weights)
@@ -98,10 +98,9 @@ class Reading:
         if not (selections := list(self.settings.selections.values())):
             return training
         formulas = [formula_of(x.model or "1", validation.names) for x in selections]
-        columns = {name: x for formula in formulas for name, x in formula.values(validation, training).items()}
-        values = pd.DataFrame(columns, range(len(validation) + len(training)), copy=False)
+        columns = {name: x for formula in formulas for name, x in formula.arrays(validation, training).items()}
         weight = np.ones(len(training)) if weights is None else sampling_weights(training, weights)
-        self.overlap = Overlap(values, training, weight, selections[0].overlap == "restrict")
+        self.overlap = Overlap(columns, len(validation), training, weight, selections[0].overlap == "restrict")
         return self.overlap.common_part
 
     def describe(self) -> Description:
@@ -161,7 +160,7 @@ def _refuse_absent_causes(columns: Columns, cohorts: Iterable[Cohort]) -> None:
 
 
 def _counted(sample: Sample) -> str:
-    cases = "" if sample.calibrated else f", {sample.outcomes.case.sum():,} cases"
+    cases = "" if sample.calibrated else f", {np.count_nonzero(sample.outcomes.case):,} cases"
     verified = "" if sample.verified is None else f", {int(sample.verified.sum()):,} verified"
     return f"{sample.cohort.name.capitalize()}: {len(sample):,} people{verified}{cases}."
 

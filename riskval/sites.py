@@ -1,11 +1,11 @@
 """A validation in each centre by itself."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from riskval.core.errors import InputError, Option
 from riskval.core.keys import EVERYONE, Interval, Key
@@ -77,7 +77,10 @@ def validate_each(
 
 
 def _part(cohort: Cohort, rows: np.ndarray) -> Cohort:
-    return cohort.part(rows[np.argsort(cohort.rows[rows])])
+    """In the caller's order, which a bootstrap's counts follow."""
+    part = cohort.part(rows)
+    part.rows = np.sort(part.rows)
+    return part
 
 
 def _validated(
@@ -104,7 +107,7 @@ def _validated(
             continue
         estimates = pooled([x for x, _ in fits])
         found = {key: estimates.of(key) for key in estimates.analysis.keys}
-        if not problem and pd.isna([x.estimate for x in found.values()]).all():
+        if not problem and all(math.isnan(x.estimate) for x in found.values()):
             problem = "have no estimates."
         return centre._replace(found=found, covered=float(covered), problem=problem)
     return centre._replace(problem=problem)

@@ -13,6 +13,7 @@ from riskval.core.errors import InputError, Option
 from riskval.data.cohort import Cohort
 from riskval.inference.planned import PlannedCohort
 from riskval.settings import several
+from riskval.solvers.ordering import sums_in_order
 from riskval.summaries.margins import margins_of
 from riskval.summaries.sample_size import Aims, Sizes
 from riskval.views import sample_size as view
@@ -161,12 +162,14 @@ def _from_risks(risks: Any, weights: Any) -> PlannedCohort:
     if weights is not None and np.ndim(weights) != 1:
         raise InputError(f'Give one weight for each person, such as cohort["weight"], or {Option("design_effect")}.')
     index = risks.index if isinstance(risks, pd.Series) else pd.RangeIndex(len(risks))
-    pilot = Cohort(pd.DataFrame(index=index), "intended cohort")
+    pilot = Cohort(pd.DataFrame(np.empty((len(index), 0)), index), "intended cohort")
     risk = pilot.probabilities(pilot.attach("risks", risks))
-    weight = np.ones(len(risk)) if weights is None else pilot.not_negative(pilot.attach("weights", weights))
-    if not weight.any():
+    weight = (
+        np.broadcast_to(1.0, len(risk)) if weights is None else pilot.not_negative(pilot.attach("weights", weights))
+    )
+    if not (counted := weight > 0).any():
         raise InputError("Every weight is 0. Give some people a positive weight.")
-    inside = risk[(weight > 0) & (risk > 0) & (risk < 1)]
+    inside = risk[counted & (risk > 0) & (risk < 1)]
     if not (len(inside) and np.ptp(inside) > 1e-6 * inside.max()):
         raise InputError(
             "The risks must take at least two values between 0 and 1, or there is no calibration slope to estimate. "
@@ -175,5 +178,5 @@ def _from_risks(risks: Any, weights: Any) -> PlannedCohort:
     if weights is None and len(risk) > 2 * GROUPS:  # narrow groups of risks give the same sizes, to 1 in 1,000
         starts = np.unique(((1 - np.cos(np.linspace(0, np.pi, GROUPS, endpoint=False))) / 2 * len(risk)).astype(int))
         sizes = np.diff(starts, append=len(risk))
-        return PlannedCohort(np.add.reduceat(np.sort(risk), starts) / sizes, sizes / len(risk), np.ones(len(sizes)))
+        return PlannedCohort(sums_in_order(risk, starts) / sizes, sizes / len(risk), np.ones(len(sizes)))
     return PlannedCohort(risk, np.full(len(risk), 1 / len(risk)), weight / weight.mean())

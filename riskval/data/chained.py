@@ -1,7 +1,6 @@
-"""Multiple imputation of the predictors, by statsmodels' chained equations."""
+"""Multiple imputation of the predictors, by chained equations."""
 
-import warnings
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -12,10 +11,12 @@ from riskval.core.errors import InputError, joined
 from riskval.core.notes import Description
 from riskval.data.codes import refuse_missing_codes
 from riskval.data.cohort import Cohort
-from riskval.data.covariates import covariate
+from riskval.data.covariates import stacked
 from riskval.data.limits import MAX_COPIES
 from riskval.data.outcomes import Outcomes
-from riskval.solvers.newton import independent_columns
+from riskval.solvers.matching import matched
+from riskval.solvers.newton import independent_columns, products
+from riskval.solvers.ordering import order_of, places
 
 CYCLES, DONORS = 5, 10
 FEWEST_KNOWN = 20
@@ -56,7 +57,7 @@ class Impute:
         """The imputation model in words."""
         methods = (
             f"We imputed missing predictors {self.copies} times in each cohort by itself, by chained equations with "
-            f"predictive mean matching (statsmodels; {DONORS} donors, and up to {CYCLES} cycles). The equations used "
+            f"predictive mean matching ({DONORS} donors, and up to {CYCLES} cycles). The equations used "
             f"{joined([*variables, *knows])}, and assume that values are missing at random given those."
         )
         return Description(methods=[methods], settings={"Missing values": f"{self.copies} copies, seed {self.seed}"})
@@ -68,15 +69,15 @@ class Impute:
 
         ``known`` has further columns, of which the first is 1 for a case. ``centre`` numbers each row's cluster.
         """
-        if not any(cohort.column(name).isna().any() for name in variables):
+        if not any(cohort.absent(name).any() for name in variables):
             return [cohort]
         coded = {name: _Coded(cohort, name, known[:, 0]) for name in variables}
         gaps = {name: x for name, x in coded.items() if x.missing.any()}
-        fixed = [known, *(x.columns() for name, x in coded.items() if name not in gaps)]
+        fixed = [known.T, *(x.columns(x.score) for name, x in coded.items() if name not in gaps)]
         if centre is not None:
-            fixed += [_mean_of_the_others(x, centre)[:, None] for x in (known[:, 0], *(x.score for x in gaps.values()))]
+            fixed += [_mean_of_the_others(x, centre) for x in (known[:, 0], *(x.score for x in gaps.values()))]
         streams = np.random.SeedSequence(self.seed, spawn_key=(stream,)).spawn(self.copies)
-        matrix = _independent(np.hstack(fixed))
+        matrix = _independent(np.vstack(fixed))
         draws = (_draw(list(gaps.values()), matrix, np.random.default_rng(x)) for x in streams)
         return [cohort.filled(dict(zip(gaps, x, strict=True))) for x in draws]
 
@@ -90,56 +91,60 @@ class _Coded:
     def __init__(self, cohort: Cohort, name: Hashable, case: np.ndarray) -> None:
         from scipy.special import ndtri
 
-        self.cohort, self.name, self.missing = cohort, name, cohort.column(name).isna().to_numpy()
+        self.cohort, self.name, self.missing = cohort, name, cohort.absent(name)
         if self.missing.any() and (count := (~self.missing).sum()) < FEWEST_KNOWN:
             raise InputError(
                 f"Column {name!r} of the {cohort.name} is known in only {count} rows, and imputation needs "
                 f"{FEWEST_KNOWN}. Use a model without it."
             )
-        values = covariate([known := cohort.take(~self.missing)], name)
-        self.nominal, self.score = values.dtype == "category", np.full(len(cohort), np.nan)
-        if self.nominal:
-            rates = pd.Series(case[~self.missing]).groupby(values.cat.codes).mean().rank(method="first")
-            self.score[~self.missing] = rates[values.cat.codes]
-        else:
-            if self.missing.any():
-                refuse_missing_codes(known, name, values.to_numpy(), "If it is a real value, impute the data yourself.")
-            self.score[~self.missing] = ndtri(values.rank() / (len(values) + 1))
-        self.levels, first = np.unique(self.score[~self.missing], return_index=True)
-        self.holders = known.rows[first]
+        values = stacked([known := cohort.take(~self.missing)], name)
+        self.nominal, self.score = isinstance(values, pd.Categorical), np.full(len(cohort), np.nan)
+        if isinstance(values, pd.Categorical):
+            rates = pd.Series(case[~self.missing]).groupby(values.codes).mean().rank(method="first")
+            values = rates.to_numpy()[values.codes]
+        elif self.missing.any():
+            refuse_missing_codes(known, name, values, "If it is a real value, impute the data yourself.")
+        order = order_of(values)
+        rising = values.take(order)
+        starts = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1]]))
+        ties = np.diff(starts, append=len(order))
+        self.levels = rising[starts] if self.nominal else ndtri((starts + (ties + 1) / 2) / (len(order) + 1))
+        self.score[np.flatnonzero(~self.missing).take(order)] = np.repeat(self.levels, ties)
+        self.holders = known.rows.take(order.take(starts))
 
-    def columns(self) -> np.ndarray:
-        """As a predictor of the others."""
-        return self.score[:, None] == self.levels[1:] if self.nominal else self.score[:, None]
+    def columns(self, scores: np.ndarray) -> np.ndarray:
+        """Some of its scores as predictors of the others, with a row per term."""
+        if self.nominal:
+            return scores == self.levels[np.isin(self.levels, scores)][1:, None]
+        return scores[None]
 
     def with_scores(self, scores: np.ndarray) -> pd.Series:
         """The frame's column, with the values of these scores in its gaps."""
         rows = np.arange(len(self.cohort.frame))
-        rows[self.cohort.rows[self.missing]] = self.holders[np.searchsorted(self.levels, scores)]
+        rows[self.cohort.rows[self.missing]] = self.holders[places(self.levels, scores)]
         return self.cohort.frame[self.name].take(rows)
 
 
-def _draw(gaps: Sequence[_Coded], fixed: np.ndarray, random: np.random.Generator) -> Iterator[pd.Series]:
+def _draw(gaps: Sequence[_Coded], fixed: np.ndarray, random: np.random.Generator) -> list[pd.Series]:
     """One copy of each incomplete column.
 
     Matching alone treats the donors as the whole population, and so understates the uncertainty. So the complete rows
     are resampled first (the approximate Bayesian bootstrap). A column of noise breaks ties between donors.
     """
-    from statsmodels.imputation.mice import MICEData
-
     incomplete = np.any([x.missing for x in gaps], axis=0)
-    rows = np.append(np.flatnonzero(incomplete), random.choice(np.flatnonzero(~incomplete), (~incomplete).sum()))
-    others = {f"x{at}": x[rows] for at, x in enumerate(fixed.T)} | {"noise": random.normal(size=len(rows))}
-    terms = {f"y{at}": f"C(y{at})" if x.nominal else f"y{at}" for at, x in enumerate(gaps)}
-    scores = {name: x.score[rows] for name, x in zip(terms, gaps, strict=True)}
-    equations = MICEData(pd.DataFrame(scores | others), rng=random)
-    for name in terms:
-        equations.set_imputer(name, " + ".join([*(x for y, x in terms.items() if y != name), *others]), k_pmm=DONORS)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "covariance is not symmetric|The design matrix is rank")  # if collinear
-        equations.update_all(CYCLES if len(gaps) > 1 else 1)
-    for name, x in zip(terms, gaps, strict=True):
-        yield x.with_scores(equations.data[name].to_numpy()[: incomplete.sum()][x.missing[incomplete]])
+    first = np.flatnonzero(incomplete)
+    rows = np.append(first, random.choice(np.flatnonzero(~incomplete), len(incomplete) - len(first)))
+    others, noise = fixed.take(rows, 1), random.normal(size=len(rows))
+    scores = {x: x.score.take(rows) for x in gaps}
+    missing = {x: np.isnan(score) for x, score in scores.items()}
+    for x, score in scores.items():  # each gap starts at the known value that is nearest to their mean
+        known = score[~missing[x]]
+        score[missing[x]] = known[np.abs(known - known.mean()).argmin()]
+    for x in sorted(gaps, key=lambda x: np.count_nonzero(missing[x])) * (CYCLES if len(gaps) > 1 else 1):
+        terms = [y.columns(scores[y]) for y in sorted(gaps, key=lambda y: not y.nominal) if y is not x]
+        design = np.vstack([np.ones(len(rows)), *terms, others, noise])
+        scores[x][missing[x]] = matched(design, scores[x], missing[x], DONORS, random)
+    return [x.with_scores(scores[x][missing[x]]) for x in gaps]
 
 
 def of_outcomes(outcomes: Outcomes, verified: np.ndarray) -> np.ndarray:
@@ -162,6 +167,6 @@ def _mean_of_the_others(values: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def _independent(matrix: np.ndarray) -> np.ndarray:
-    matrix = matrix[:, np.ptp(matrix, axis=0) > 0]
-    centred = matrix - matrix.mean(axis=0)
-    return centred[:, independent_columns(centred.T @ centred)]
+    """The rows that vary, and that the ones before them do not determine; centred."""
+    centred = (matrix - matrix.mean(axis=1, keepdims=True))[np.ptp(matrix, axis=1) > 0]
+    return centred[independent_columns(products(centred, np.ones(matrix.shape[1])))]

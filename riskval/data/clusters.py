@@ -10,6 +10,7 @@ import pandas as pd
 from riskval.core.errors import InputError
 from riskval.core.notes import Description, Note
 from riskval.data.cohort import Cohort
+from riskval.data.groups import numbered
 from riskval.data.sample import Group, Sample
 
 FEW = 10
@@ -27,6 +28,7 @@ class Clustering:
     codes: Mapping[str, np.ndarray]
     number: int
     _shares: dict[Group, np.ndarray] = field(default_factory=dict)
+    _freedom: dict[str, float] = field(default_factory=dict)
 
     def shares(self, name: str) -> np.ndarray:
         """Each cluster's share of a group, or of everyone if this cohort lacks that group."""
@@ -47,28 +49,35 @@ class Clustering:
         return 1 / np.sqrt(np.where(rest > 1e-9, rest, np.nan))
 
     def freedom(self, group: str) -> float:
-        """Satterthwaite's degrees of freedom for that variance: the clusters less 1 if they are equal, and else fewer.
-
-        A cluster's variance grows as its size where clusters are alike, and as the square where they differ greatly.
-        These take the power 1.5, between the two.
-        """
-        share = self.shares(group)
-        if not share.max() < 1 - 1e-9:
-            return math.nan
-        # Cluster g's residual is its error less its share of all the errors, which gives this closed form.
-        scale, variance = 1 / (1 - share), share**1.5
-        columns, middle = np.array([share, variance]), np.array([[variance.sum(), -1], [-1, 0]])
-        low_rank = middle @ (columns * scale) @ columns.T
-        own = np.einsum("ig,ij,jg->g", columns, middle, columns) * scale
-        squares = (scale * variance) @ (scale * variance + 2 * own) + np.trace(low_rank @ low_rank)
-        return float((scale @ variance + own.sum()) ** 2 / squares)
+        """The degrees of freedom of that variance."""
+        if group not in self._freedom:
+            self._freedom[group] = _satterthwaite(self.shares(group))
+        return self._freedom[group]
 
 
-def labels(cohort: Cohort, column: Hashable) -> pd.Series:
+def _satterthwaite(share: np.ndarray) -> float:
+    """The degrees of freedom of clusters with these shares: their number less 1 if they are equal, and else fewer.
+
+    A cluster's variance grows as its size where clusters are alike, and as the square where they differ greatly.
+    These take the power 1.5, between the two.
+    """
+    if not share.max() < 1 - 1e-9:
+        return math.nan
+    # Cluster g's residual is its error less its share of all the errors, which gives this closed form.
+    scale, variance = 1 / (1 - share), share * np.sqrt(share)
+    columns, middle = np.array([share, variance]), np.array([[variance.sum(), -1], [-1, 0]])
+    low_rank = middle @ (columns * scale) @ columns.T
+    own = (middle @ columns * columns).sum(axis=0) * scale
+    squares = (scale * variance) @ (scale * variance + 2 * own) + np.trace(low_rank @ low_rank)
+    return float((scale @ variance + own.sum()) ** 2 / squares)
+
+
+def labels(cohort: Cohort, column: Hashable) -> np.ndarray | pd.Series:
     """Each person's cluster. Blanks would otherwise become one large cluster."""
-    values = cohort.complete(column)
-    blanks = [x for x in values.unique() if isinstance(x, str) and not x.strip()] if values.dtype.kind == "O" else []
-    cohort.refuse(values.isin(blanks).to_numpy(), column, "is blank", "Fill those in, or make them missing values.")
+    values = cohort.values(column)
+    if isinstance(values, pd.Series) and values.dtype.kind == "O":
+        blank = values.isin([x for x in values.unique() if isinstance(x, str) and not x.strip()]).to_numpy()
+        cohort.refuse(blank, column, "is blank", "Fill those in, or make them missing values.")
     return values
 
 
@@ -85,9 +94,10 @@ class Clusters(dict[str, Clustering]):
             if sample.role == "training" and not sample.cohort.has(column):
                 self.independent.append(f"has no column {column!r}")
                 continue
-            codes, values = pd.factorize(pd.concat([labels(x, column) for x in parts.values()]), sort=True)
+            given = [labels(x, column) for x in parts.values()]
+            codes, values = numbered(pd.concat(map(pd.Series, given)) if len(given) > 1 else given[0])
             if len(values) > 1:
-                each = dict(zip(parts, np.split(codes, [len(sample)]), strict=False))
+                each = dict(zip(parts, (codes[: len(sample)], codes[len(sample) :]), strict=False))
                 self[sample.role] = Clustering(sample, each, len(values))
             elif sample.role == "training":
                 self.independent.append(f"has one value of {column!r}")

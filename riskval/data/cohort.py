@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
+from pandas.arrays import NumpyExtensionArray
 
 from riskval.core.errors import InputError, Option, listed, row_count
 from riskval.data.limits import MAX_ROWS
 from riskval.data.value_labels import labels_of
+
+_PLAIN = np.typecodes["AllInteger"] + "?d"
+"""NumPy's codes for whole numbers, booleans and double precision."""
 
 
 class MissingValues(InputError):
@@ -131,7 +135,7 @@ class Cohort:
         copy, frame = self.take(slice(None)), self.frame.copy(deep=False)
         for name, values in columns.items():
             frame[name] = values.array
-        copy.frame, copy.imputed = frame, {name: int(self.column(name).isna().sum()) for name in columns}
+        copy.frame, copy.imputed = frame, {name: int(self.absent(name).sum()) for name in columns}
         copy._read = {name: x for name, x in self._read.items() if name not in columns}
         return copy
 
@@ -176,6 +180,23 @@ class Cohort:
         """Whether the column is stored as numbers or as booleans."""
         return self._array(column).dtype.kind in "biuf"
 
+    def is_logical(self, column: Hashable) -> bool:
+        """Whether the column holds True and False."""
+        values = self._array(column) if self.is_numeric(column) else self.column(column)
+        return values.dtype.kind == "b"
+
+    def keep(self, column: Hashable) -> None:
+        """Read a column now, for use later."""
+        self._array(column)
+
+    def _plain(self, column: Hashable) -> np.ndarray | None:
+        """The values of the commonest kinds of column, without pandas's cost: NumPy's numbers, all of them finite."""
+        stored = self._array(column)
+        if type(stored) is not NumpyExtensionArray or (values := np.asarray(stored)).dtype.char not in _PLAIN:
+            return None
+        values = values.take(self.rows)
+        return values if values.dtype.kind != "f" or np.isfinite(values).all() else None
+
     def _array(self, column: Hashable) -> ExtensionArray:
         if column not in self or column not in self._read:
             self._read[column] = self._copy(column)
@@ -195,11 +216,16 @@ class Cohort:
 
     def has(self, column: Hashable) -> bool:
         """Whether the column is there, and not wholly empty."""
-        return column in self and bool(self.column(column).notna().any())
+        return column in self and not self.absent(column).all()
+
+    def absent(self, column: Hashable) -> np.ndarray:
+        """Who lacks a value."""
+        absent = np.asarray(self._array(column).isna())
+        return absent.take(self.rows) if absent.any() else np.zeros(len(self), bool)
 
     def count_missing(self, columns: Sequence[Hashable]) -> None:
         """Add columns to ``missing_counts``, without keeping a copy of them."""
-        self._missing.update({name: int(self.frame[name].isna().sum()) for name in columns})
+        self._missing.update({name: int(self.frame[name].array.isna().sum()) for name in columns})
 
     def missing_counts(self) -> dict[str, int]:
         """For each column that was read, how many of all the frame's rows lack a value.
@@ -208,7 +234,7 @@ class Cohort:
         """
         counts = self._missing | {name: int(values.isna().sum()) for name, values in self._read.items()}
         if self.given < len(self.index):  # of stacked copies, only this one counts
-            counts = {name: int(self.column(name).isna().sum()) if name in self._read else 0 for name in counts}
+            counts = {name: int(self.absent(name).sum()) if name in self._read else 0 for name in counts}
         counts = {name: self.imputed.get(name, count) for name, count in counts.items()}
         return {str(name): count for name, count in counts.items() if count or not isinstance(name, _Given)}
 
@@ -223,13 +249,15 @@ class Cohort:
             raise MissingValues(message, self.name, column, self.rows[absent])
         return values
 
+    def values(self, column: Hashable, needed: np.ndarray | bool = True) -> np.ndarray | pd.Series:
+        """``complete``, but plain numbers come as an array."""
+        plain = self._plain(column)
+        return self.complete(column, needed) if plain is None else plain
+
     def numbers(self, column: Hashable, needed: np.ndarray | bool = True) -> np.ndarray:
         """The values as finite numbers."""
-        stored = self._array(column)
-        if stored.dtype.name in ("float64", "int64", "bool"):  # the commonest case, without pandas's cost
-            numbers = np.asarray(stored).take(self.rows).astype(float, copy=False)
-            if np.isfinite(numbers).all():
-                return numbers
+        if (plain := self._plain(column)) is not None:
+            return plain.astype(float, copy=False)
         values = self.complete(column, needed)
         if values.dtype.kind in "mMc":
             raise InputError(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from riskval.core.errors import InputError, Option, listed
 from riskval.data.cohort import Cohort
+from riskval.data.groups import rows_of_each
 from riskval.data.limits import MAX_COPIES
 from riskval.data.outcomes import Coding
 
@@ -19,18 +20,19 @@ PEOPLE = "_mi_id", ".id", "_mi"
 
 def unstack(cohort: Cohort, column: Hashable) -> list[Cohort]:
     """Each copy, without the original rows. Stata's ``mlong`` copies get the complete rows that they leave out."""
-    number = _numbers(cohort, column)
-    original, names = cohort.take(number == 0), np.unique(number[number > 0])
-    if not 2 <= len(names) <= MAX_COPIES:
+    codes, names = _numbers(cohort, column)
+    rows = rows_of_each(codes)
+    unimputed = rows.pop(0) if names[0] == 0 else np.empty(0, np.intp)
+    original = cohort.take(unimputed)
+    if not 2 <= len(rows) <= MAX_COPIES:
         raise InputError(
-            f"Column {column!r} of the {cohort.name} numbers {len(names):,} imputed copies, and pooling takes 2 to "
+            f"Column {column!r} of the {cohort.name} numbers {len(rows):,} imputed copies, and pooling takes 2 to "
             f"{MAX_COPIES}. It must hold the number of the copy: 1, 2, 3, ..., and 0 for any original rows."
         )
-    rows = [np.flatnonzero(number == name) for name in names]
     person = next((name for name in PEOPLE if name in cohort), None)
     if person and len(rows[0]) < len(original):
         ids = cohort.complete(person)
-        rows = [np.union1d(x, np.flatnonzero((number == 0) & ~ids.isin(ids.iloc[x]))) for x in rows]
+        rows = [np.union1d(x, unimputed[~ids.iloc[unimputed].isin(ids.iloc[x]).to_numpy()]) for x in rows]
     if person == "_mi_id" and not len(original) and cohort.numbers(person).max() > len(rows[0]):
         raise InputError(
             f"The copies of the {cohort.name} skip some of Stata's _mi_id, as in the style mlong, whose complete rows "
@@ -42,15 +44,18 @@ def unstack(cohort: Cohort, column: Hashable) -> list[Cohort]:
             "rows). Each must hold the same people. Leave people out of every copy alike, and keep Stata's _mi_id."
         )
     copies = [cohort.part(x) for x in rows]
-    gaps = cohort.frame.take(original.rows).isna().sum() * (1 if len(original) else np.nan)
+    gaps = cohort.frame.take(original.rows).isna().sum() if len(original) else dict.fromkeys(cohort.names, np.nan)
     for copy in copies:
         copy.imputed = dict(gaps.items())
     return copies
 
 
-def _numbers(cohort: Cohort, column: Hashable) -> np.ndarray:
-    """SPSS labels its 0 as the original data, so labels stand for their codes."""
-    rows, values = pd.factorize(cohort.complete(column))
+def _numbers(cohort: Cohort, column: Hashable) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place among the copies' numbers, and those in order.
+
+    SPSS labels its 0 as the original data, so labels stand for their codes.
+    """
+    rows, values = pd.factorize(cohort.values(column))
     codes = Coding(cohort, column, values).codes
     codes = [0.0 if isinstance(code, str) and code.startswith("original") else code for code in codes]
     if wrong := [code for code in codes if isinstance(code, str) or code < 0 or code % 1]:
@@ -58,7 +63,8 @@ def _numbers(cohort: Cohort, column: Hashable) -> np.ndarray:
             f"Column {column!r} of the {cohort.name} holds {listed(wrong)}. It must hold the number of the imputed "
             "copy: 1, 2, 3, ..., and 0 for any original rows."
         )
-    return np.array(codes)[rows]
+    names, place = np.unique(codes, return_inverse=True)
+    return place.take(rows), names
 
 
 def refuse_stacked(cohort: Cohort, outcome: Hashable, explained: Collection[Hashable], clustered: bool) -> None:
@@ -68,7 +74,7 @@ def refuse_stacked(cohort: Cohort, outcome: Hashable, explained: Collection[Hash
     names = cohort.names if cohort.names.is_unique else cohort.names[~cohort.names.duplicated(keep=False)]
     repeats = [] if clustered or outcome not in names else _repeats(cohort.frame[outcome])
     repeats = [blocks for blocks in repeats if any(_same_people(cohort.frame[name], blocks) for name in names)]
-    for name in (name for name in names if name not in explained):
+    for name in (name for name in names.tolist() if name not in explained):
         known = _is_named_for_copies(cohort.frame, name)
         if known or any(_numbers_blocks(cohort.frame[name], blocks) for blocks in repeats):
             other = "" if known else f" If they are repeated rows of the same people, give {Option('cluster')}."
@@ -90,11 +96,13 @@ def _is_named_for_copies(frame: pd.DataFrame, name: Hashable) -> bool:
 def _repeats(outcome: pd.Series) -> list[int]:
     """The numbers of equal blocks of rows whose last two have the very same outcomes, which chance would not give."""
     values, found = outcome.to_numpy(), []
-    for blocks in (x for x in range(2, min(MAX_COPIES + 1, len(values) // 50) + 1) if not len(values) % x):
-        last = values.reshape(blocks, -1)[-2:]
-        if np.array_equal(*pd.factorize(last[:, :50].ravel())[0].reshape(2, -1)):
-            first, second = pd.factorize(last.ravel())[0].reshape(2, -1)
-            found += [blocks] * bool((first == second).all() and np.count_nonzero(np.diff(first)) >= 10)
+    numbers = np.arange(2, min(MAX_COPIES + 1, len(values) // 50) + 1)
+    numbers = numbers[len(values) % numbers == 0]
+    starts = len(values) - np.outer([2, 1], len(values) // numbers)
+    first, second = pd.factorize(values[starts[..., None] + np.arange(50)].ravel())[0].reshape(2, len(numbers), 50)
+    for blocks in numbers[(first == second).all(axis=1)].tolist():  # those that at least start alike
+        first, second = pd.factorize(values.reshape(blocks, -1)[-2:].ravel())[0].reshape(2, -1)
+        found += [blocks] * bool((first == second).all() and np.count_nonzero(np.diff(first)) >= 10)
     return found
 
 

@@ -1,6 +1,7 @@
 """A column as a model reads it: numbers, or categories that are the same in every cohort."""
 
 from collections.abc import Hashable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,20 @@ from riskval.core.errors import InputError, listed
 from riskval.data.cohort import Cohort
 from riskval.data.limits import MAX_LEVELS
 
+Covariate: TypeAlias = np.ndarray | pd.Categorical
+"""Floats, or categories without unused levels."""
+
 
 def covariate(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = False) -> pd.Series:
-    """One column over the stacked cohorts, as floats or as a categorical without unused levels."""
+    """``stacked``, as a Series."""
+    return pd.Series(stacked(cohorts, column, categorical), copy=False)
+
+
+def stacked(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = False) -> Covariate:
+    """One column over the stacked cohorts."""
     if not categorical and all(x.is_numeric(column) or x.column(column).dtype.kind != "O" for x in cohorts):
-        return pd.Series(np.concatenate([cohort.numbers(column) for cohort in cohorts]), copy=False)
+        numbers = [cohort.numbers(column) for cohort in cohorts]
+        return np.concatenate(numbers) if len(numbers) > 1 else numbers[0]
     parts = [cohort.complete(column) for cohort in cohorts]
     if len({part.dtype.kind == "b" for part in parts}) > 1:  # one cohort's True is the other's 1
         parts = [part.astype(int) if part.dtype.kind == "b" else part for part in parts]
@@ -31,7 +41,7 @@ def covariate(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = F
             f"The bands of column {column!r} overlap ({listed(union.sort_values())}). Use the same bands in both."
         )
     codes = np.concatenate([union.get_indexer(level.categories)[level.codes] for level in levels])
-    return pd.Series(pd.Categorical.from_codes(codes, union))
+    return pd.Categorical.from_codes(codes, union)
 
 
 def refuse_many_levels(name: str, levels: pd.Index) -> None:

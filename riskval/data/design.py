@@ -61,11 +61,11 @@ class Design:
         terms = self.formula.terms
         if searched and any(len(term) > 2 or any((x,) not in terms for x in term) for term in terms):
             raise InputError(f"Give Stepwise main effects only, joined by +, not {self.formula.text!r}.")
-        values = self.formula.values(*cohorts)
+        values = self.formula.arrays(*cohorts)
         self.numeric = {name for name, column in values.items() if column.dtype.kind == "f"}
-        self._logical = {name for name in self.numeric if cohorts[0].column(name).dtype.kind == "b"}
+        self._logical = {name for name in self.numeric if cohorts[0].is_logical(name)}
         self.learnt: dict[str, Any] = {}
-        self.matrix, self.names, self.terms = self._build({name: x.values for name, x in values.items()}, cohorts)
+        self.matrix, self.names, self.terms = self._build(values, cohorts)
         self.search = Search(self.terms, searched.direction) if searched else None
 
     @classmethod
@@ -128,12 +128,15 @@ class Design:
                     del crossed[0]  # every cell has a column, and the intercept stands for the first
                 terms[tuple(node.text() for node in term)] = list(range(len(names), len(names) + len(crossed)))
                 for combination in crossed:
-                    matrix[len(names)] = math.prod(x[0] == x[1] if isinstance(x, tuple) else x for _, x in combination)
+                    first, *others = (x[0] == x[1] if isinstance(x, tuple) else x for _, x in combination)
+                    column = matrix[len(names)]
+                    column[:] = first
+                    for other in others:
+                        column *= other
                     names.append(":".join(name for name, _ in combination))
-            matrix = matrix[: len(names)].T
-            for column in np.flatnonzero(~np.isfinite(matrix.sum(axis=0))):
-                _refuse_undefined(cohorts, matrix[:, column], names[column])
-        return matrix, names, terms
+                    if not math.isfinite(column.sum()):
+                        _refuse_undefined(cohorts, column, names[-1])
+        return matrix[: len(names)].T, names, terms
 
     def _factor(self, node: Node, value: Any, cohorts: Sequence[Cohort]) -> Any:
         """Numbers, a basis, or a categorical with the levels of the fit."""

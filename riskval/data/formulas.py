@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from riskval.core.errors import InputError
 from riskval.data.codes import refuse_missing_codes
 from riskval.data.cohort import Cohort
-from riskval.data.covariates import covariate
+from riskval.data.covariates import Covariate, stacked
 from riskval.data.expressions import COMPARISONS, FormulaError, Node, Parser
 from riskval.data.limits import MAX_TERMS
 
@@ -61,7 +62,7 @@ class Formula:
         if node[:2] == ("call", "keep") and [part.kind for part in node.parts] == ["column"]:
             self.kept.add(node.parts[0].value)
             return node.parts[0]
-        return node._replace(parts=tuple(map(self._unwrapped, node.parts)))
+        return Node(node.kind, node.value, tuple(map(self._unwrapped, node.parts))) if node.parts else node
 
     @property
     def is_sum(self) -> bool:
@@ -85,13 +86,18 @@ class Formula:
             refuse_missing_codes(cohort, column, values, f"If it is a real value, write {keep} in the formula.")
 
     def values(self, *cohorts: Cohort) -> dict[str, pd.Series]:
-        """The formula's columns over the stacked cohorts, each as floats or as a categorical."""
-        values = {name: covariate(cohorts, name, name in self.categorical) for name in self.variables}
-        for name in (name for name, column in values.items() if column.dtype.kind == "f"):
-            parts = np.split(values[name].to_numpy(), np.cumsum(list(map(len, cohorts)))[:-1])
-            for cohort, part in zip(cohorts, parts, strict=True):
-                self.refuse_missing_codes(cohort, name, part)
-        return values
+        """``arrays``, each as a Series."""
+        return {name: pd.Series(column, copy=False) for name, column in self.arrays(*cohorts).items()}
+
+    def arrays(self, *cohorts: Cohort) -> dict[str, Covariate]:
+        """The formula's columns over the stacked cohorts."""
+        columns = {name: stacked(cohorts, name, name in self.categorical) for name in self.variables}
+        ends = list(accumulate(map(len, cohorts)))
+        for name, column in columns.items():
+            if isinstance(column, np.ndarray):
+                for cohort, end in zip(cohorts, ends, strict=True):
+                    self.refuse_missing_codes(cohort, name, column[end - len(cohort) : end])
+        return columns
 
 
 def _expand(node: Node) -> list[Term]:

@@ -50,7 +50,7 @@ class Outcomes:
     @cached_property
     def censored(self) -> np.ndarray:
         """Whose status at the horizon is unknown."""
-        return (self.cause == 0) & (False if self.time is None else self.time < self.horizon)
+        return np.zeros(len(self.cause), bool) if self.time is None else (self.cause == 0) & (self.time < self.horizon)
 
     @property
     def reaches_horizon(self) -> bool:
@@ -117,13 +117,14 @@ def causes(
     needed: np.ndarray | bool = True,
 ) -> np.ndarray:
     """The outcome as 0 (no event, or not needed and empty), 1 (the event) and 2, 3, ... (competing)."""
-    rows, values = pd.factorize(cohort.complete(column, needed))
+    rows, values = pd.factorize(cohort.values(column, needed))
     coding = Coding(cohort, column, values)
     yes, no = coding.yes_and_no()
     named = [yes if event is None else coding.find(event), *map(coding.find, competing)]
     if len(set(named)) < len(named):
         raise InputError(f"The event and the competing events of {column!r} must all be different values.")
-    others = {coding.codes[at] for at in pd.unique(rows[np.broadcast_to(needed, len(rows))])} - set(named)
+    seen = range(len(values)) if np.all(needed) else pd.unique(rows[np.broadcast_to(needed, len(rows))])
+    others = {coding.codes[at] for at in seen} - set(named)
     if (event is None and others - {no}) or len(others) > 1:
         raise InputError(
             f"Column {column!r} of the {cohort.name} holds {coding}. One value must be the event and "
@@ -131,7 +132,7 @@ def causes(
             f"in {Option('competing')}; without them, recode the column to two values."
         )
     cause = [named.index(code) + 1 if code in named else 0 for code in coding.codes]
-    return np.array([*cause, 0], dtype=np.int8)[rows]
+    return np.array([*cause, 0], dtype=np.int8).take(rows)
 
 
 def refuse_different_codings(column: Hashable, event: Any, cohorts: Sequence[Cohort]) -> None:
@@ -139,7 +140,7 @@ def refuse_different_codings(column: Hashable, event: Any, cohorts: Sequence[Coh
 
     So would a code whose label belongs to another code in the other cohort.
     """
-    first, second = codings = [Coding(x, column, x.column(column).dropna().unique()) for x in cohorts]
+    first, second = codings = [Coding(x, column, pd.unique(x.take(~x.absent(column)).values(column))) for x in cohorts]
     code, other_code = (x.yes_and_no()[0] if event is None else x.find(event) for x in codings)
     swapped = any(
         at in x.labels and y.with_label(x.labels[at]) not in ([], [other_at])
@@ -155,9 +156,9 @@ def refuse_different_codings(column: Hashable, event: Any, cohorts: Sequence[Coh
 
 def indicator(cohort: Cohort, column: Hashable) -> np.ndarray:
     """A yes/no column as booleans."""
-    rows, values = pd.factorize(cohort.complete(column))
+    rows, values = pd.factorize(cohort.values(column))
     coding = Coding(cohort, column, values)
-    yes, no = (np.array([code == answer for code in coding.codes])[rows] for answer in coding.yes_and_no())
+    yes, no = (np.array([code == answer for code in coding.codes]).take(rows) for answer in coding.yes_and_no())
     cause = f"is neither yes nor no (it holds {coding})"
     cohort.refuse(~(yes | no), column, cause, "Code it as 1/0, True/False or yes/no.")
     return yes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import exp, floor, lgamma, log10
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 from riskval.core.errors import InputError, joined, listed
 from riskval.core.notes import Description, Note
 from riskval.data.cohort import Cohort
+from riskval.data.covariates import Covariate
 
 SHARE = 0.02
 """A gap holds more than this share of the training cohort."""
@@ -84,9 +85,11 @@ class Overlap:
     With ``restrict``, the analysis leaves those rows out.
     """
 
-    def __init__(self, values: pd.DataFrame, training: Cohort, weight: np.ndarray, restrict: bool) -> None:
+    def __init__(
+        self, values: Mapping[str, Covariate], n_validation: int, training: Cohort, weight: np.ndarray, restrict: bool
+    ) -> None:
         self.training, self.weight, self.restrict = training, weight, restrict
-        self.gaps = find_gaps(values, len(values) - len(training), weight)
+        self.gaps = find_gaps(values, n_validation, weight)
         self.outside = np.any([np.zeros(len(training), bool), *(gap.rows for gap in self.gaps)], axis=0)
         if restrict and self.outside.all():
             raise InputError(
@@ -122,11 +125,12 @@ class Overlap:
         return Description(methods=[methods], notes=[note])
 
 
-def find_gaps(values: pd.DataFrame, n_validation: int, training_weight: np.ndarray) -> Gaps:
+def find_gaps(values: Mapping[str, Covariate] | pd.DataFrame, n_validation: int, training_weight: np.ndarray) -> Gaps:
     """The gaps of each variable. ``values`` has the validation rows first, and then the training rows."""
     gaps = Gaps()
-    for variable in values:
-        validation, training = values[variable].iloc[:n_validation], values[variable].iloc[n_validation:]
+    for variable, given in values.items():
+        column = pd.Categorical(given) if isinstance(given.dtype, pd.CategoricalDtype) else np.asarray(given)
+        validation, training = column[:n_validation], column[n_validation:]
         regions = [
             Gap(variable, relation, limit, rows, training_weight[rows].sum() / training_weight.sum(), bracket)
             for relation, limit, rows, bracket in _beyond(validation, training)
@@ -138,24 +142,23 @@ def find_gaps(values: pd.DataFrame, n_validation: int, training_weight: np.ndarr
                 "cohort does. No weighting can bridge that. Take it out of the selection model."
             )
         gaps += [
-            x for x in regions if x.share > SHARE and _by_chance(x.rows.sum(), len(training), len(values)) < P_VALUE
+            x for x in regions if x.share > SHARE and _by_chance(x.rows.sum(), len(training), len(column)) < P_VALUE
         ]
     return gaps
 
 
-def _beyond(validation: pd.Series, training: pd.Series) -> Iterator[tuple[str, Any, np.ndarray, Any]]:
-    if validation.dtype == "category":
-        codes = training.cat.codes.to_numpy()
-        for code in np.setdiff1d(training.cat.codes.unique(), validation.cat.codes.unique()):
-            yield "=", str(training.cat.categories[code]), codes == code, None
+def _beyond(validation: Covariate, training: Covariate) -> Iterator[tuple[str, Any, np.ndarray, Any]]:
+    if isinstance(validation, pd.Categorical) and isinstance(training, pd.Categorical):
+        for code in np.setdiff1d(pd.unique(training.codes), pd.unique(validation.codes)):
+            yield "=", str(training.categories[code]), training.codes == code, None
         return
-    values, low, high = training.to_numpy(), validation.min(), validation.max()
+    values, low, high = training, validation.min(), validation.max()
     slack = 1e-6 * max(high - low, 1e-3 * abs(high))  # a limit stored in single precision is the same limit
     for relation, limit, rows in ("below", low, values < low - slack), ("above", high, values > high + slack):
         if rows.any() and np.ptp(values[rows]) == 0:
             yield "=", values[rows][0], rows, _bracket(values[rows][0], values)
         elif rows.any():
-            yield relation, limit, rows, _bracket(limit, validation.to_numpy())
+            yield relation, limit, rows, _bracket(limit, validation)
 
 
 def _bracket(limit: float, values: np.ndarray) -> tuple[float, float] | None:

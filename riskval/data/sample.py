@@ -31,9 +31,8 @@ class Group:
     def fewest(self) -> int:
         """The number of cases or of controls, whichever is smaller."""
         controls = ~self.outcomes.case & ~self.outcomes.censored
-        return int(
-            min(self.outcomes.case.sum(), (controls if self.complete is None else controls * self.complete).sum())
-        )
+        known = controls if self.complete is None else self.complete[controls]
+        return int(min(np.count_nonzero(self.outcomes.case), np.count_nonzero(known)))
 
 
 @dataclass(frozen=True, eq=False)

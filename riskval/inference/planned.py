@@ -44,6 +44,8 @@ class PlannedCohort:
 
     def simple(self) -> Self:
         """A simple random sample of the population that the weights stand for, with nobody censored."""
+        if not self.censored and self.design_effect == 1 and (self.weight == 1).all():
+            return self
         mass = self.share * self.weight
         return type(self)(self.risk, mass / mass.sum(), np.ones(len(mass)))
 

@@ -54,14 +54,9 @@ class Pooled(Estimates):
         return self._copies
 
     def _each(self, keys: Iterable[Key]) -> list[tuple[Estimates, list[Key]]]:
-        """The keys as each copy knows them. Where nobody is cut for overlap, the training cohort is whole."""
-
-        def known(key: Key, copy: Estimates) -> Key:
-            uncut = key.adjustment == "whole training" and key.cell not in copy.analysis.whole
-            return key._replace(adjustment="training") if uncut else key
-
+        """The keys as each copy knows them."""
         keys = list(keys)
-        return [(copy, [known(key, copy) for key in keys]) for copy in self.copies]
+        return [(copy, _as_known(keys, copy)) for copy in self.copies]
 
     def _estimate(self, keys: Sequence[Key]) -> None:
         values = np.full((len(keys), len(self.copies)), np.nan)
@@ -76,8 +71,8 @@ class Pooled(Estimates):
 
     def prepare_each(self, sets: Iterable[Sequence[Key]]) -> None:
         sets = list(sets)
-        for at, copy in enumerate(self.copies):
-            own = (self._each(keys)[at][1] for keys in sets)
+        for copy in self.copies:
+            own = (_as_known(keys, copy) for keys in sets)
             copy.prepare_each([key for key in keys if key.cell in copy.analysis.whole] for keys in own)
         super().prepare(key for keys in sets for key in keys)
 
@@ -117,6 +112,16 @@ class Pooled(Estimates):
             pooled += ", with Barnard and Rubin's degrees of freedom"
         scales = "O/E was pooled on the log scale, and proportions such as the AUC on the logit scale."
         return replace(said, methods=[*said.methods, f"{pooled}.", scales])
+
+
+def _as_known(keys: Iterable[Key], copy: Estimates) -> list[Key]:
+    """Where nobody is cut for overlap, the training cohort is whole."""
+    return [
+        key._replace(adjustment="training")
+        if key.adjustment == "whole training" and key.cell not in copy.analysis.whole
+        else key
+        for key in keys
+    ]
 
 
 def pooled(copies: Sequence[Estimates]) -> Estimates:

@@ -45,5 +45,6 @@ def around(estimate: float, se: float, scale: Scale, level: float, freedom: floa
     """The interval that is symmetric on ``scale``, given a standard error on the estimate's own."""
     scale = usable(scale, [estimate])
     half = critical(level, 1, freedom) * se * stretch(estimate, scale)
-    limits = back(forth(estimate, scale) + np.array([-half, half]), scale)
+    middle = forth(estimate, scale)
+    limits = back(np.array([middle - half, middle + half]), scale)
     return Interval(estimate, se, *limits.tolist()).with_freedom(freedom)

@@ -27,12 +27,12 @@ def e50(masses: Masses) -> Values:
 
     It is the smallest error that half the mass does not exceed: type 1 of R's ``quantile``, whose default interpolates.
     """
-    return _quantile(*masses.own(_errors), 0.5)
+    return _quantile(masses, 0.5)
 
 
 def e90(masses: Masses) -> Values:
     """The 90th percentile of abs(c(r) − r), defined as for ``e50``."""
-    return _quantile(*masses.own(_errors), 0.9)
+    return _quantile(masses, 0.9)
 
 
 def _errors(masses: Masses) -> tuple[Values, Values]:
@@ -46,24 +46,35 @@ def _errors(masses: Masses) -> tuple[Values, Values]:
     return error * np.sign(plain(error)), take(masses.expected, people)
 
 
-def _on_the_curve(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
-    people = np.flatnonzero(np.isfinite(ranking.logit))
-    return people, curve_rows(ranking, ranking.risk[people])
+def _on_the_curve(ranking: Ranking) -> tuple[np.ndarray | None, np.ndarray]:
+    finite = np.isfinite(ranking.logit)
+    people = None if finite.all() else np.flatnonzero(finite)
+    return people, curve_rows(ranking, take(ranking.risk, people))
 
 
-def _quantile(error: Values, mass: Values, share: float) -> Values:
+def _in_order(masses: Masses) -> tuple[np.ndarray, np.ndarray]:
+    """The order of the errors, and the share of the mass that is reached at each.
+
+    In the order of the risks, the errors rise and fall only a few times, which a merge sort makes use of.
+    """
+    error, mass = map(plain, masses.own(_errors))
+    order = np.argsort(error, axis=-1, kind="stable")
+    reached = np.take_along_axis(mass, order, -1).cumsum(axis=-1)
+    reached /= mass.sum(axis=-1, keepdims=True)
+    return order, reached
+
+
+def _quantile(masses: Masses, share: float) -> Values:
     """A weighted quantile. Its exact derivative rests on one person, so it takes that of the mean of its neighbours."""
-    order = np.argsort(plain(error), axis=-1)
-    errors, masses = (np.take_along_axis(plain(x), order, -1) for x in (error, mass))
-    whole = masses.sum(axis=-1, keepdims=True)
-    reached = masses.cumsum(axis=-1) / whole
+    (error, mass), (order, reached) = masses.own(_errors), masses.own(_in_order)
 
     def at(share: float) -> np.ndarray:
-        return np.take_along_axis(errors, np.argmax(reached >= share - 1e-12, axis=-1, keepdims=True), -1)[..., 0]
+        person = np.take_along_axis(order, np.argmax(reached >= share - 1e-12, axis=-1, keepdims=True), -1)
+        return np.take_along_axis(plain(error), person, -1)[..., 0]
 
     if not isinstance(mass, Traced):
         return at(share)
-    half = min(share, 1 - share) * len(order) ** -0.2
+    half, whole = min(share, 1 - share) * len(order) ** -0.2, plain(mass).sum()
     near = np.empty(len(order))
     near[order] = np.diff(np.clip(reached, share - half, share + half), prepend=share - half) / (2 * half)
     limited = np.clip(plain(error), at(share - half), at(share + half))

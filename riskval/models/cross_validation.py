@@ -13,6 +13,7 @@ from riskval.core.errors import InputError
 from riskval.data.cohort import Cohort
 from riskval.data.outcomes import label
 from riskval.models.incidence import horizons
+from riskval.solvers.ordering import order_of
 
 
 def stratified_folds(
@@ -24,16 +25,26 @@ def stratified_folds(
     at most one in size, and in their number of cases. With a ``cluster`` column, whole clusters are dealt out instead.
     """
     cohort = Cohort(data)
+    return pd.Series(_folds(cohort, outcome, folds, seed, cluster), index=cohort.index, name="fold")
+
+
+def _folds(cohort: Cohort, outcome: str, folds: int, seed: int, cluster: Hashable) -> np.ndarray:
     if not (isinstance(folds, Integral) and 2 <= folds <= len(cohort)):
         raise InputError(f"folds must be a whole number from 2 to the {len(cohort):,} rows, not {folds!r}.")
-    codes, values = pd.factorize(cohort.column(outcome), use_na_sentinel=False)
+    codes, values = pd.factorize(cohort.values(outcome, needed=False), use_na_sentinel=False)
     strata = pd.factorize(np.array([str(label(value)) for value in values]))[0][codes]
     unit = np.arange(len(cohort)) if cluster is None else pd.factorize(cohort.column(cluster), use_na_sentinel=False)[0]
     if unit.max() + 1 < folds:
         raise InputError(f"Column {cluster!r} has {unit.max() + 1} clusters, which are too few for {folds} folds.")
-    strata = np.bincount(unit, strata) / np.bincount(unit)
-    order = np.lexsort([np.random.default_rng(seed).permutation(len(strata)), strata])
-    return pd.Series(np.argsort(order)[unit] % folds + 1, index=cohort.index, name="fold")
+    return dealt(np.bincount(unit, strata) / np.bincount(unit), folds, seed).take(unit) + 1
+
+
+def dealt(strata: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each unit's fold, from 0, when they are shuffled within their strata and dealt out in turn."""
+    turns, shuffled, fold = np.arange(len(strata)), np.empty(len(strata), np.intp), np.empty(len(strata), np.intp)
+    shuffled[np.random.default_rng(seed).permutation(len(strata))] = turns
+    fold[shuffled.take(order_of(strata.take(shuffled)))] = turns % folds
+    return fold
 
 
 def cross_validate(
@@ -74,23 +85,23 @@ def cross_validate(
     if not callable(fit):
         raise InputError("The first argument is the function that fits the model, such as riskval.fit_cox.")
     data = Cohort(data).frame
-    fold = stratified_folds(data, outcome, folds, seed, cluster).to_numpy()
+    fold = _folds(Cohort(data), outcome, folds, seed, cluster)
     lengths = None if horizon is None else horizons(Cohort(data), horizon)
     if "outcome" in inspect.signature(fit).parameters:
         options["outcome"] = outcome
 
     risks = np.empty(len(data))
     for number in range(1, folds + 1):
-        held_out = fold == number
+        held_out, others = np.flatnonzero(fold == number), np.flatnonzero(fold != number)
         window: dict[str, Any] = {"extrapolate": True} if extrapolate else {}
         if lengths is not None:
             one_for_all = isinstance(horizon, Real)
             window["horizon"] = horizon if one_for_all else lengths[held_out]
         try:
-            model = fit(data[~held_out], *arguments, **options)
+            model = fit(data.take(others), *arguments, **options)
             predict = getattr(model, "predict_risk", model)
             _refuse_unusable(predict, window)
-            cohort = Cohort(data[held_out], "held-out data")
+            cohort = Cohort(data.take(held_out), "held-out data")
             risks[held_out] = cohort.probabilities(cohort.attach("risk", predict(cohort.frame, **window)))
         except InputError as error:
             raise InputError(f"With fold {number} of {folds} held out: {error}") from error

@@ -24,6 +24,7 @@ class Equation:
     """A model that predicts, prints itself and can be saved."""
 
     predictor: Predictor
+    only_reads = True  # so it needs no copy of a frame to predict from
 
     def predict_risk(self, frame: pd.DataFrame, horizon: Any = None) -> np.ndarray:
         """One risk per row."""

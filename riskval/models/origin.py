@@ -26,9 +26,10 @@ class Origin:
     def _hashes(self, cohort: Cohort) -> np.ndarray:
         hashes = np.zeros(len(cohort), np.uint64)
         for name in self.columns:
-            values = cohort.column(name)
-            values = values.to_numpy(float, na_value=np.nan) if cohort.is_numeric(name) else values.to_numpy(object)
-            hashes = pd.util.hash_array(hashes) + pd.util.hash_array(values)
+            if isinstance(values := cohort.values(name, needed=False), pd.Series):
+                values = values.to_numpy(float, na_value=np.nan) if cohort.is_numeric(name) else values.to_numpy(object)
+            hashes = pd.util.hash_array(hashes)
+            hashes += pd.util.hash_array(values if values.dtype == object else values.astype(float, copy=False))
         return pd.util.hash_array(hashes)
 
     def rows_in(self, cohort: Cohort) -> np.ndarray | None:
@@ -39,7 +40,7 @@ class Origin:
         everyone = Cohort(cohort.frame)
         if not all(name in everyone for name in self.columns):
             return None
-        complete = everyone.take(np.all([everyone.column(name).notna() for name in self.columns], axis=0))
+        complete = everyone.take(np.all([~everyone.absent(name) for name in self.columns], axis=0))
         hashes = self._hashes(complete)
         return complete.rows[np.argsort(hashes)] if hashes.sum() == self.checksum else None
 

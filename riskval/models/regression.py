@@ -3,11 +3,15 @@
 import os
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from riskval.core.errors import InputError, listed
+from riskval.core.notes import Coefficients
 from riskval.data.design import Design
 from riskval.data.flexible import Flexible
 from riskval.models.equations import Equation
@@ -23,11 +27,6 @@ class Regression:
 
     Attributes
     ----------
-    table
-        By term: the coefficient, its standard error, the ratio with its 95% Wald interval, and the p-value.
-        After a search, these take no account of the search.
-    search_path
-        The ``move``, ``deviance`` and ``bic`` of each step of a ``Stepwise`` search; empty without one.
     origin
         How it was fitted, and a checksum of the rows, by which ``validate`` knows its training cohort.
     n, events
@@ -36,10 +35,30 @@ class Regression:
 
     _design: Design
     origin: Origin
-    table: pd.DataFrame
-    search_path: pd.DataFrame
+    _terms: Coefficients
+    _path: list[Move]
     n: int
     events: int
+    only_reads = True  # so it needs no copy of a frame to predict from
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """By term: the coefficient, its standard error, the ratio with its 95% Wald interval, and the p-value.
+
+        After a search, these take no account of the search.
+        """
+        return self._terms.table()
+
+    @cached_property
+    def search_path(self) -> pd.DataFrame:
+        """The ``move``, ``deviance`` and ``bic`` of each step of a ``Stepwise`` search; empty without one."""
+        rows = [(step.name, step.deviance, step.bic) for step in self._path]
+        return pd.DataFrame(rows, columns=["move", "deviance", "bic"]).rename_axis("step")
+
+    def _coefficients(self) -> dict[str, float]:
+        """With 0 for those that the data leave open."""
+        values = self._terms.values
+        return dict(zip(self._terms.names, np.where(np.isnan(values), 0, values).tolist(), strict=True))
 
     @property
     def formula(self) -> str | Flexible:
@@ -80,31 +99,25 @@ class Regression:
         return "\n".join(lines)
 
 
-def path_table(path: list[Move]) -> pd.DataFrame:
-    """A search's steps, from the start."""
-    rows = [(step.name, step.deviance, step.bic) for step in path]
-    return pd.DataFrame(rows, columns=["move", "deviance", "bic"]).rename_axis("step")
-
-
-def check_terms(table: pd.DataFrame, converged: bool, searched: bool) -> None:
+def check_terms(terms: Coefficients, converged: bool, searched: bool) -> None:
     """Refuse a fit that failed or has collinear terms, and warn of infinite coefficients.
 
-    In ``table``, a collinear term has no coefficient, and an infinite one has no standard error.
+    A collinear term has no coefficient, and an infinite one has no standard error.
     """
     if not converged:
         raise InputError(
             "The model did not converge. Its terms may predict the outcome perfectly: use fewer, and check "
             "that none is measured after the outcome."
         )
-    collinear = table["coefficient"].isna()
+    collinear = np.isnan(terms.values)
     # A search may choose an interaction that has an empty cell, which is no slip of the caller's.
-    refused = [term for term in table.index[collinear] if not (searched and ":" in term)]
+    refused = [term for term in compress(terms.names, collinear) if not (searched and ":" in term)]
     if refused:
         raise InputError(
             f"The data do not determine the coefficient of {listed(refused)}: it is constant, or collinear "
             "with the terms before it. Take it out of the formula, or merge categories."
         )
-    if len(infinite := table.index[table["se"].isna() & ~collinear]):
+    if infinite := list(compress(terms.names, np.isnan(terms.se) & ~collinear)):
         warnings.warn(
             f"The coefficient of {listed(infinite)} is infinite, so some risks will be 0 or 1. A category "
             "may have no events, or only events: merge it with another.",

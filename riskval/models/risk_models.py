@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from riskval.core.errors import InputError, Option
+from riskval.core.notes import Coefficients
 from riskval.core.times import merge_ties
 from riskval.data.codes import times
 from riskval.data.cohort import Cohort
@@ -19,7 +20,7 @@ from riskval.data.outcomes import causes
 from riskval.models.equations import Hazards, Published
 from riskval.models.origin import Origin
 from riskval.models.predictor import Predictor
-from riskval.models.regression import Regression, check_terms, path_table
+from riskval.models.regression import Regression, check_terms
 from riskval.solvers.cox import Cox, CoxFit
 from riskval.solvers.logistic import Centred, Logistic
 from riskval.solvers.search import Move
@@ -41,7 +42,7 @@ class LogisticModel(Regression):
     @property
     def equation(self) -> Published:
         """All that it needs to predict."""
-        coefficients = self.params.fillna(0).to_dict()
+        coefficients = self._coefficients()
         intercept = coefficients.pop("Intercept")
         return Published(Predictor(self._design, coefficients, fitted=True), intercept)
 
@@ -101,7 +102,7 @@ class CoxModel(Regression):
     @property
     def equation(self) -> Hazards:
         """All that it needs to predict."""
-        predictor = Predictor(self._design, self.params.fillna(0).to_dict(), self._fit.offset, fitted=True)
+        predictor = Predictor(self._design, self._coefficients(), self._fit.offset, fitted=True)
         competing = [model.equation for model in self.competing.values()]
         return Hazards(predictor, self._fit.times, self._fit.jumps, self.span, self.entry, competing)
 
@@ -130,13 +131,14 @@ def fit_logistic(data: pd.DataFrame, formula: Model, *, outcome: str, event: Any
     design = Design(formula, cohort)
     origin = Origin(cohort, [*design.formula.variables, outcome], fit_logistic, formula, outcome=outcome, event=event)
     model = Logistic(Centred(design.release()), np.ones(len(cohort)), case, design.search)
-    table = model.summary(design.names).table()
+    terms = model.summary(design.names)
     if path := model.path:
         design = Design(design.chosen(path[-1].terms), cohort)
         design.release()
-        table = table.loc[["Intercept", *design.names]]
-    check_terms(table, model.solution.converged, searched=bool(path))
-    return LogisticModel(design, origin, table, path_table(path), len(cohort), int(case.sum()))
+        order = [terms.names.index(name) for name in ("Intercept", *design.names)]
+        terms = Coefficients(["Intercept", *design.names], terms.values[order], terms.se[order], terms.ratio)
+    check_terms(terms, model.solution.converged, searched=bool(path))
+    return LogisticModel(design, origin, terms, path, len(cohort), int(case.sum()))
 
 
 def fit_cox(
@@ -194,8 +196,8 @@ def fit_cox(
             _, path = Cox(design.matrix, stop, happened, start, ties).search(design.search)
             design = Design(design.chosen(path[-1].terms), cohort)
         fit = Cox(design.matrix, stop, happened, start, ties).fit()
-        table = fit.summary(design.names).table()
-        check_terms(table, fit.converged, searched=bool(path))
+        terms = fit.summary(design.names)
+        check_terms(terms, fit.converged, searched=bool(path))
         counts = len(cohort), int(happened.sum())
-        models.append(CoxModel(design, origin, table, path_table(path), *counts, fit, entry, ties, span))
+        models.append(CoxModel(design, origin, terms, path, *counts, fit, entry, ties, span))
     return replace(models[0], competing=dict(zip(competing, models[1:], strict=True)))

@@ -14,6 +14,7 @@ from riskval.core.keys import Interval, Key
 from riskval.core.notes import Description, Note
 from riskval.inference.random_effects import RandomEffects, between_variance, linearised, random_effects
 from riskval.inference.scales import back, forth, stretch, usable
+from riskval.summaries.frames import point_of
 
 FEWEST = 3
 """With fewer centres, nothing is pooled."""
@@ -110,7 +111,7 @@ class Centres:
                 name,
                 *_names(key),
                 *x.found.get(key, Interval(math.nan)),
-                _at(key),
+                point_of(key.metric),
                 x.people,
                 x.cases,
                 x.covered,
@@ -125,13 +126,13 @@ class Centres:
     @cached_property
     def pooled(self) -> pd.DataFrame:
         """See ``Result.pooled``."""
-        rows = [(*_names(key), *self.pool(key), len(self._usable(key)), _at(key)) for key in self.keys]
+        rows = [(*_names(key), *self.pool(key), len(self._usable(key)), point_of(key.metric)) for key in self.keys]
         return pd.DataFrame(rows, columns=["model", "adjustment", "metric", *RandomEffects._fields, "centres", "at"])
 
     @cached_property
     def explained(self) -> pd.DataFrame:
         """See ``Result.heterogeneity``."""
-        rows = [(key.model, key.metric.name, *self.share(key), _at(key)) for key in self.unstandardised]
+        rows = [(key.model, key.metric.name, *self.share(key), point_of(key.metric)) for key in self.unstandardised]
         columns = ["tau2", "tau2_adjusted", "explained", "lower", "upper", "centres", "at"]
         return pd.DataFrame(rows, columns=["model", "metric", *columns])
 
@@ -200,7 +201,3 @@ class Centres:
 
 def _names(key: Key) -> tuple[str, str, str]:
     return key.model, key.adjustment, key.metric.name
-
-
-def _at(key: Key) -> float:
-    return math.nan if key.metric.at is None else key.metric.at

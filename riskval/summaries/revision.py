@@ -14,6 +14,7 @@ from riskval.core.masses import Masses
 from riskval.inference.estimates import Estimates
 from riskval.inference.influence import Analytic
 from riskval.metrics import METRICS, parse_metric
+from riskval.models.cross_validation import dealt
 from riskval.models.predictor import Predictor
 from riskval.solvers import newton
 from riskval.solvers.logistic import Centred, Logistic
@@ -41,33 +42,21 @@ class Nested:
     ) -> None:
         self.freedom = freedom
         self.rows, self.columns, self.cell, self.estimates = rows, columns, cell, estimates
-        self.known, self.case, self.offset = plain(masses.known)[rows], plain(masses.case)[rows], columns[:, 1]
-        self.expected = plain(masses.expected)[rows]
-        self._models: dict[int, Logistic] = {}
+        self.known, self.case, self.expected = (
+            take(plain(x), rows) for x in (masses.known, masses.case, masses.expected)
+        )
+        self.width, self.offset = columns.shape[1], columns[:, 1]
+        self.model = Logistic(Centred(columns[:, 1:]), self.known, self.case, offset=self.offset)
+        self.whole = Fits(self)
 
-    def model(self, size: int) -> Logistic:
-        """The fit of the first ``size`` columns."""
-        if size not in self._models:
-            self._models[size] = Logistic(Centred(self.columns[:, 1:size]), self.known, self.case, offset=self.offset)
-        return self._models[size]
-
-    def coefficients(self, size: int, among: np.ndarray | float = 1.0) -> np.ndarray:
-        """γ, with 0 beyond ``size``, from the people whom ``among`` counts. It is NaN if it is not finite."""
-        found = np.zeros(self.columns.shape[1])
-        if size:
-            model = self.model(size)
-            found[:size] = plain(model.refit(self.known * among, self.case * among, finite=True))
-            found[0] -= model.design.centre @ found[1:size]
-        return found
-
-    def deviance(self, coefficients: np.ndarray, among: np.ndarray | float = 1.0) -> float:
-        """Minus twice the log likelihood."""
-        return newton.deviance(self.offset + self.columns @ coefficients, self.known * among, self.case * among)
+    def coefficients(self, size: int) -> np.ndarray:
+        """γ, with 0 beyond ``size``. It is NaN if it is not finite."""
+        return self.whole.coefficients(size)
 
     @cached_property
     def covariances(self) -> tuple[np.ndarray, np.ndarray]:
         """Of all the coefficients, with the intercept at the columns' means: the likelihood's, and the real one."""
-        model = self.model(self.columns.shape[1])
+        model = self.model
         naive = model.solution.root @ model.solution.root.T
         if self.estimates is None:
             return naive, naive
@@ -84,21 +73,66 @@ class Nested:
 
     def design_effects(self, size: int) -> np.ndarray:
         """How much the weights inflate the variance of the coefficients beyond ``size``, in each direction."""
+        if self.estimates is None:
+            return np.ones(self.width - size)
         naive, real = (x[size:, size:] for x in self.covariances)
         return np.linalg.eigvals(np.linalg.solve(naive, real)).real if np.isfinite(real).all() else real[0] * np.nan
 
-    def statistic(self, size: int, among: np.ndarray | float = 1.0) -> float:
-        """The likelihood ratio statistic of all the columns against the first ``size``, over the mean design effect."""
-        smaller, whole = (self.deviance(self.coefficients(x, among), among) for x in (size, self.columns.shape[1]))
-        return (smaller - whole) / self.design_effects(size).mean() if math.isfinite(smaller - whole) else math.nan
-
     def test(self, size: int) -> tuple[float, float]:
         """A χ² and its degrees of freedom. Under weights, they have Rao and Scott's second-order correction."""
-        if size >= self.columns.shape[1] or math.isnan(statistic := self.statistic(size)):
+        if size >= self.width or math.isnan(statistic := self.whole.statistic(size)):
             return math.nan, math.nan
         effects = self.design_effects(size)
         uneven = np.mean(effects**2) / effects.mean() ** 2
         return max(statistic, 0) / uneven, len(effects) / uneven
+
+
+class Fits:
+    """The fits of a nested model's first columns: to everyone, or to the people whom ``among`` counts."""
+
+    def __init__(self, nested: Nested, among: np.ndarray | None = None) -> None:
+        self.nested, self.x, self.of_everyone = nested, nested.model.x, among is None
+        self.known, self.case, self.expected = (
+            x if among is None else x * among for x in (nested.known, nested.case, nested.expected)
+        )
+        self._centred = {0: np.zeros(0)}
+        self._deviances: dict[int, float] = {}
+        if among is None:
+            self._centred[nested.width] = nested.model.solution.estimate(finite=True)
+
+    def centred(self, size: int) -> np.ndarray:
+        """The first ``size`` coefficients, with the intercept at the columns' means. NaN if they are not finite."""
+        if size not in self._centred:
+            start = self._from_fullest(size) if self.of_everyone else self.nested.whole.centred(size)
+            fit = newton.solve(self.x[:size], self.known, self.case, np.nan_to_num(start), self.nested.offset)
+            self._centred[size] = fit.estimate(finite=True)
+        return self._centred[size]
+
+    def _from_fullest(self, size: int) -> np.ndarray:
+        """Where a smaller fit would be, if the likelihood were quadratic around the fullest."""
+        fullest, root = self.centred(self.nested.width), self.nested.model.solution.root
+        if np.isnan(fullest[0]):
+            return fullest[:size]
+        return fullest[:size] - root[:size] @ np.linalg.lstsq(root[size:], fullest[size:])[0]
+
+    def coefficients(self, size: int) -> np.ndarray:
+        """γ, with 0 beyond ``size``."""
+        found = np.zeros(self.nested.width)
+        found[:size] = self.centred(size)
+        found[0] -= self.nested.model.design.centre @ found[1:]
+        return found
+
+    def deviance(self, size: int) -> float:
+        """Minus twice the log likelihood."""
+        if size not in self._deviances:
+            linear = self.nested.offset + np.dot(self.centred(size), self.x[:size])
+            self._deviances[size] = newton.deviance(linear, self.known, self.case)
+        return self._deviances[size]
+
+    def statistic(self, size: int) -> float:
+        """The likelihood ratio statistic of all the columns against the first ``size``, over the mean design effect."""
+        gain = self.deviance(size) - self.deviance(self.nested.width)
+        return gain / self.nested.design_effects(size).mean() if math.isfinite(gain) else math.nan
 
 
 def p_value(copies: Sequence[Nested], size: int) -> float:
@@ -123,33 +157,32 @@ class Options:
     @property
     def sizes(self) -> dict[str, int]:
         """The number of coefficients that each estimates."""
-        width = self.nested.columns.shape[1]
+        width = self.nested.width
         return dict(zip(METHODS[: 3 + (width > 2)], (0, 1, 2, width), strict=False))
 
-    def shrinkage(self, among: np.ndarray | float = 1.0) -> float:
+    def shrinkage(self, fits: Fits | None = None) -> float:
         """The share of the revision that is kept: (χ² − df) / χ², or 0 if that is negative or unknown."""
-        statistic, freedom = self.nested.statistic(2, among), self.nested.columns.shape[1] - 2
+        statistic, freedom = (fits or self.nested.whole).statistic(2), self.nested.width - 2
         return 1 - freedom / statistic if statistic > freedom else 0.0
 
-    def coefficients(self, method: str, among: np.ndarray | float = 1.0) -> np.ndarray:
+    def coefficients(self, method: str, fits: Fits | None = None) -> np.ndarray:
         """A revision is shrunk towards the recalibrated model. The intercept comes last, and makes O/E 1."""
-        nested = self.nested
-        found = nested.coefficients(min(self.sizes[method], 2), among)
-        if method == "revise" and (kept := self.shrinkage(among)):
-            found += kept * (nested.coefficients(self.sizes[method], among) - found)
+        nested, fits = self.nested, fits or self.nested.whole
+        found = fits.coefficients(min(self.sizes[method], 2))
+        if method == "revise" and (kept := self.shrinkage(fits)):
+            found += kept * (fits.coefficients(self.sizes[method]) - found)
         if method != "none" and np.isfinite(found).all():
-            linear, level = nested.offset + nested.columns @ found, Centred(nested.columns[:, :0])
-            found[0] += Logistic(level, nested.expected * among, nested.case * among, offset=linear).coefficients[0]
+            linear = nested.offset + nested.columns @ found
+            found[0] += newton.solve(fits.x[:1], fits.expected, fits.case, np.zeros(1), linear).estimate()[0]
         return found
 
     def out_of_fold(self, method: str) -> np.ndarray:
         """Each person's risk from the update of the other nine tenths. The cases are spread evenly."""
         nested = self.nested
-        shuffled = np.random.default_rng(0).permutation(len(nested.case))
-        fold, linear = np.argsort(np.lexsort([shuffled, nested.case])) % FOLDS, nested.offset.copy()
+        fold, linear = dealt(nested.case, FOLDS, seed=0), nested.offset.copy()
         for number in range(FOLDS):
             held_out = fold == number
-            linear[held_out] += nested.columns[held_out] @ self.coefficients(method, 1.0 - held_out)
+            linear[held_out] += (nested.columns @ self.coefficients(method, Fits(nested, 1.0 - held_out)))[held_out]
         return newton.probabilities(linear)[0]
 
 
@@ -169,11 +202,11 @@ class InCopy:
         self.x, beta, self.terms, self.names = predictor.columns(people)
         self.index = self.x @ beta if beta.any() else self.logit
         self.turn = departures(self.x, self.index)[:, : None if revises else 0]
-        self.options = Options(self._nest(self.x @ self.turn))
+        self.options = Options(self._nest((self.turn.T @ self.x.T).T))
 
     def _nest(self, x: np.ndarray) -> Nested:
         columns, freedom = (
-            np.column_stack([np.ones(len(x)), self.logit, x]),
+            np.vstack([np.ones(len(x)), self.logit, x.T]).T,
             self.estimates.freedom([Key(*self.cell, METRICS["oe"])]),
         )
         return Nested(self.masses, self.rows, columns, self.cell, self._variances(), freedom)
@@ -181,7 +214,8 @@ class InCopy:
     def _variances(self) -> Callable[[list[Key]], Estimates] | None:
         """Where they come from. None if each person counts once, as a case or as a control, and by themselves."""
         analysis, level = self.estimates.analysis, self.estimates.level
-        if np.isin([plain(self.masses.case), plain(self.masses.control)], (0, 1)).all() and not analysis.clusters:
+        masses = plain(self.masses.case), plain(self.masses.control)
+        if all(((x == 0) | (x == 1)).all() for x in masses) and not analysis.clusters:
             return None
         if analysis.differentiable:
             return partial(Analytic, analysis, level)
@@ -222,7 +256,7 @@ def departures(x: np.ndarray, index: np.ndarray) -> np.ndarray:
     if not x.shape[1]:
         return np.empty((0, 0))
     x, index = x - x.mean(axis=0), index - index.mean()
-    products, shared, whole = x.T @ x, index @ x, index @ index
+    products, shared, whole = newton.products(x.T, np.ones(len(x))), index @ x, index @ index
     size = np.sqrt(products.diagonal())
     size[size < 1e-9] = np.inf
     triangle, order = qr(products / np.outer(size, size), mode="r", pivoting=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from riskval import metrics
@@ -16,10 +15,13 @@ from riskval.core.masses import Masses
 from riskval.core.student import critical
 from riskval.inference.planned import Measure, PlannedCohort
 from riskval.summaries.fit import FEWEST_CASES
+from riskval.summaries.frames import frame_of
 from riskval.summaries.margins import Margin
 from riskval.summaries.weights import is_heavy
 
 MOST_PEOPLE = 10**12
+
+_NODES, _WIDTHS = np.polynomial.legendre.leggauss(64)
 
 
 @dataclass(frozen=True)
@@ -46,24 +48,36 @@ class Sizes:
         measures |= {f"net_benefit@{at:g}": partial(standardised_net_benefit, threshold=at) for at in aims.thresholds}
         covariance = cohort.covariance([metrics.intercept, *measures.values()])
         self._calibration, variances = covariance[np.ix_([0, 2], [0, 2])], np.diag(covariance)[1:]
-        simple_variances = np.diag(cohort.simple().covariance(list(measures.values())))
+        simple = cohort.simple()
+        simple_variances = variances if simple is cohort else np.diag(simple.covariance(list(measures.values())))
 
         rows = [self._precision(*x) for x in zip(measures, variances, simple_variances, strict=True)]
         if not self.heavy:
-            needed = bisect_left(range(MOST_PEOPLE), aims.chance, lo=FEWEST_CASES, key=self.chance_of_holds)
-            rows.append(("verdict", needed, aims.chance, math.nan))
-        table = pd.DataFrame(rows, columns=["criterion", "n", "aim", "riley_n"])
-        self.criterion, self.n = str(table["criterion"][table["n"].idxmax()]), int(table["n"].max())
+            rows.append(("verdict", self._for_verdict(), aims.chance, math.nan))
+        self.criterion, self.n = max(rows, key=lambda row: row[1])[:2]
         if self.n >= MOST_PEOPLE:
             raise InputError(
                 f"No study could be large enough for the criterion {self.criterion!r}. Check that the risks are not "
                 "nearly all the same and that enough people reach the horizon, or choose a looser aim."
             )
-        table.insert(2, "events", np.ceil((table["n"] * cohort.events).round(6)).astype(int))
         halves = self._z * np.sqrt(variances / self.n)
-        widths = [2 * math.sinh(halves[0]), *(2 * halves[1:])]
-        table.insert(4, "expected", widths if self.heavy else [*widths, self.chance_of_holds(self.n)])
-        self.table, self.events = table, int(table["events"].max())
+        expected = [
+            2 * math.sinh(halves[0]),
+            *(2 * halves[1:]),
+            *([] if self.heavy else [self.chance_of_holds(self.n)]),
+        ]
+        events = [math.ceil(round(row[1] * cohort.events, 6)) for row in rows]
+        table = [(*row[:2], seen, row[2], x, row[3]) for row, seen, x in zip(rows, events, expected, strict=True)]
+        self.table, self.events = (
+            frame_of(table, ["criterion", "n", "events", "aim", "expected", "riley_n"]),
+            max(events),
+        )
+
+    def _for_verdict(self) -> int:
+        """The fewest people with the wanted chance of "holds": first to a power of 2, and then exactly."""
+        chance, key = self.aims.chance, self.chance_of_holds
+        enough = 2 ** bisect_left(range(MOST_PEOPLE.bit_length()), chance, key=lambda power: key(2**power))
+        return bisect_left(range(MOST_PEOPLE), chance, enough // 2, min(enough, MOST_PEOPLE), key=key)
 
     def _precision(self, criterion: str, variance: float, simple: float) -> tuple[str, int, float, float]:
         """Riley's size, or the exact one if that is larger; times the cost of censoring and weights."""
@@ -90,14 +104,15 @@ class Sizes:
         """
         if self.heavy or n < FEWEST_CASES:
             return 0.0
-        spread = np.sqrt(np.diag(self._calibration))
-        limits = np.array([self.aims.margins["intercept"], self.aims.margins["slope"]]) / spread[:, None] * math.sqrt(n)
-        low, high = np.clip(limits + np.array([self._z, -self._z]), -8, 8).T
-        if (low >= high).any():
+        spread, limits = np.sqrt(self._calibration.diagonal()), []
+        for name, sd in zip(("intercept", "slope"), spread, strict=True):
+            low, high = (x / sd * math.sqrt(n) for x in self.aims.margins[name])
+            limits.append((max(low + self._z, -8), min(high - self._z, 8)))
+        if any(low >= high for low, high in limits):
             return 0.0
-        shares = np.array([self.cohort.effective_events, self.cohort.non_events])
-        enough = special.betainc(FEWEST_CASES, n - FEWEST_CASES + 1, shares).prod()  # binomial tails
-        return float(enough * _both_within(low, high, self._calibration[0, 1] / spread.prod()))
+        shares = self.cohort.effective_events, self.cohort.non_events
+        enough = math.prod(special.betainc(FEWEST_CASES, n - FEWEST_CASES + 1.0, shares))  # binomial tails
+        return float(enough * _both_within(limits[0], limits[1], self._calibration[0, 1] / math.prod(spread)))
 
 
 def standardised_net_benefit(masses: Masses, threshold: float) -> Values:
@@ -105,10 +120,9 @@ def standardised_net_benefit(masses: Masses, threshold: float) -> Values:
     return metrics.net_benefit(masses, threshold) / metrics.observed(masses)
 
 
-def _both_within(low: np.ndarray, high: np.ndarray, correlation: float) -> float:
+def _both_within(first: tuple[float, float], second: tuple[float, float], correlation: float) -> float:
     """The chance that two standard normal variables both lie between their limits."""
-    nodes, widths = special.roots_legendre(64)
-    half = (high[0] - low[0]) / 2
-    first = low[0] + half * (nodes + 1)
-    below, above = (special.ndtr((x[1] - correlation * first) / math.sqrt(1 - correlation**2)) for x in (low, high))
-    return half * widths @ (np.exp(-(first**2) / 2) * (above - below)) / math.sqrt(2 * math.pi)
+    half = (first[1] - first[0]) / 2
+    x = first[0] + half + half * _NODES
+    below, above = special.ndtr(np.subtract.outer(second, correlation * x) / math.sqrt(1 - correlation**2))
+    return half * (_WIDTHS @ (np.exp(x * x / -2) * (above - below))) / math.sqrt(2 * math.pi)

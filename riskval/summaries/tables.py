@@ -23,6 +23,7 @@ from riskval.summaries.bands import BANDS
 from riskval.summaries.centres import Centres
 from riskval.summaries.checks import Checks
 from riskval.summaries.curves import points
+from riskval.summaries.frames import frame_of, point_of
 from riskval.summaries.lines import line
 from riskval.summaries.setup import KINDS, Setup
 
@@ -321,11 +322,11 @@ class Tables:
 
     def _table(self, adjustments: Sequence[str]) -> pd.DataFrame:
         rows = [(*_names(key), *self.estimates.of(key)) for key in self._keys(adjustments)]
-        return pd.DataFrame(rows, columns=[*KEYS, *Interval._fields])
+        return frame_of(rows, [*KEYS, *Interval._fields])
 
 
 def _names(key: Key) -> tuple[str, str, str, str, float]:
-    return *key.cell, key.metric.name, np.nan if key.metric.at is None else key.metric.at
+    return *key.cell, key.metric.name, point_of(key.metric)
 
 
 def _named(said: Description, name: str | None) -> Description:

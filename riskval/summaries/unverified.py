@@ -17,6 +17,7 @@ from riskval.core.keys import EVERYONE, Cell, Metric
 from riskval.core.masses import Masses
 from riskval.engine import Analysis
 from riskval.inference.rubin import pooled
+from riskval.summaries.frames import point_of
 from riskval.summaries.judgement import Judgement
 from riskval.summaries.setup import Setup
 from riskval.summaries.tables import KEYS, Tables
@@ -123,7 +124,7 @@ class Unverified:
                 extremes = [_Extremes(none.whole[cell], every.whole[cell]) for none, every in zip(*ends, strict=True)]
                 for metric in result.metrics:
                     limits = np.mean([x.of(metric) for x in extremes], axis=0)
-                    rows.append((*cell, metric.name, math.nan if metric.at is None else metric.at, *limits))
+                    rows.append((*cell, metric.name, point_of(metric), *limits))
         return pd.DataFrame(rows, columns=[*KEYS, "lower", "upper"])
 
 
