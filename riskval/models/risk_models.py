@@ -193,9 +193,9 @@ def fit_cox(
         design = candidates
         path: list[Move] = []
         if design.search:
-            _, path = Cox(design.matrix, stop, happened, start, ties).search(design.search)
+            _, path = Cox(design.matrix, stop, happened, start, ties, merged=start is not None).search(design.search)
             design = Design(design.chosen(path[-1].terms), cohort)
-        fit = Cox(design.matrix, stop, happened, start, ties).fit()
+        fit = Cox(design.matrix, stop, happened, start, ties, merged=start is not None).fit()
         terms = fit.summary(design.names)
         check_terms(terms, fit.converged, searched=bool(path))
         counts = len(cohort), int(happened.sum())

@@ -9,7 +9,8 @@ import numpy as np
 from riskval.core.errors import InputError
 from riskval.core.notes import Coefficients
 from riskval.core.times import merge_ties
-from riskval.solvers.newton import independent_columns
+from riskval.solvers.newton import independent_columns, products
+from riskval.solvers.ordering import places
 from riskval.solvers.search import Move, Search
 
 MAX_ITERATIONS = 100
@@ -78,6 +79,8 @@ class Cox:
         Each row's exit time, whether it is an event, and the time of entry if that is delayed.
     ties
         ``"efron"`` or ``"breslow"``. Under Breslow's, a whole mass is the same as repeating the row.
+    merged
+        Whether the times have been through ``merge_ties`` already.
     """
 
     def __init__(
@@ -87,23 +90,23 @@ class Cox:
         event: np.ndarray,
         entry: np.ndarray | None = None,
         ties: str = "efron",
+        merged: bool = False,
     ) -> None:
         if ties not in ("efron", "breslow"):
             raise InputError(f'ties is "efron" or "breslow", not {ties!r}.')
         self.ties = ties
-        time = np.asarray(time, dtype=float)
-        if entry is None:
-            (time,), entry = merge_ties(time), np.full(len(time), -np.inf)
-        else:
-            time, entry = merge_ties(time, np.asarray(entry, dtype=float))
-        self._event = np.asarray(event, dtype=bool) & (entry < time)
+        given = [np.asarray(x, dtype=float) for x in (time, entry) if x is not None]
+        time, *delayed = given if merged else merge_ties(*given)
+        self._event = np.asarray(event, dtype=bool) & (delayed[0] < time if delayed else True)
         self._times = np.unique(time[self._event])
         # Row i is at risk at the event times numbered first[i] to stop[i] - 1.
-        self._first, self._stop = np.searchsorted(self._times, [entry, time], side="right")
-        x = np.array(np.transpose(design), dtype=float, order="C")
+        self._stop = places(self._times, time, "right")
+        self._first = places(self._times, delayed[0], "right") if delayed else np.zeros(len(time), np.intp)
+        self._x = x = np.array(np.transpose(design), dtype=float, order="C")
         self._centre, spread = x.mean(axis=1), np.ptp(x, axis=1)
         self._scale = np.where(spread > 0, spread, 1.0)
-        self._x = (x - self._centre[:, None]) / self._scale[:, None]
+        x -= self._centre[:, None]
+        x /= self._scale[:, None]
 
     def fit(
         self,
@@ -121,7 +124,7 @@ class Cox:
 
         rows = np.flatnonzero((mass > 0) & (self._first < self._stop))
         sets = _RiskSets(self._first[rows], self._stop[rows], self._event[rows], mass[rows], self.ties)
-        x = self._x[used].take(rows, axis=1)
+        x = (self._x if columns is None else self._x[used]).take(rows, axis=1)
         point = sets.evaluate(x, np.zeros(len(used)))
         # A column that is constant within each risk set has only rounding error for information.
         varies = np.diag(point.information) > 1e-11 * point.second_moments
@@ -183,13 +186,14 @@ class _RiskSets:
     def __init__(self, first: np.ndarray, stop: np.ndarray, event: np.ndarray, mass: np.ndarray, ties: str) -> None:
         self.first, self.stop, self.mass, self.delayed = first, stop, mass, first.any()
         self.size = stop.max()
-        self.cases = np.flatnonzero(event)
+        self.cases, self.case_mass = np.flatnonzero(event), mass * event
         self.case_time = stop[self.cases] - 1
         tied = np.bincount(self.case_time, minlength=self.size)
         count = tied if ties == "efron" else np.minimum(tied, 1)
         self.time = np.repeat(np.arange(self.size), count)
         self.fraction = (np.arange(len(self.time)) - (count.cumsum() - count)[self.time]) / count[self.time]
         self.weight = self._of_events(mass) / count[self.time]
+        self.any_tied, self.from_last = self.fraction.any(), self.size - 1 - self.time
 
     def _of_events(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.case_time, values[self.cases], self.size)[self.time]
@@ -199,32 +203,33 @@ class _RiskSets:
         change = np.bincount(self.stop, values, self.size + 1)
         if self.delayed:
             change -= np.bincount(self.first, values, self.size + 1)
-        return change[::-1].cumsum()[::-1][self.time + 1] - self.fraction * self._of_events(values)
+        at_risk = change[::-1].cumsum().take(self.from_last)
+        return at_risk - self.fraction * self._of_events(values) if self.any_tied else at_risk
 
     @np.errstate(all="ignore")
     def evaluate(self, x: np.ndarray, beta: np.ndarray) -> _Point:
         """For x of shape (p, n). The deviance is infinite where β is too extreme to compute with."""
         predictor = beta @ x
-        shift = predictor.max()
-        relative = self.mass * np.exp(predictor - shift)
+        predictor -= (shift := predictor.max())
+        relative = self.mass * np.exp(predictor)
         total = self._total(relative)
-        case_mass = self.mass[self.cases]
-        deviance = 2 * (self.weight @ np.log(total) - case_mass @ (predictor[self.cases] - shift))
+        deviance = 2 * (self.weight @ np.log(total) - self.case_mass @ predictor)
 
         hazard = self.weight / total
         jumps = np.bincount(self.time, hazard, self.size)
         cumulative = np.concatenate([[0.0], jumps.cumsum()])
-        exposure = cumulative[self.stop] - cumulative[self.first]
-        exposure[self.cases] -= np.bincount(self.time, hazard * self.fraction)[self.case_time]
+        exposure = cumulative.take(self.stop) - (cumulative.take(self.first) if self.delayed else 0.0)
+        if self.any_tied:
+            exposure[self.cases] -= np.bincount(self.time, hazard * self.fraction)[self.case_time]
         # Summing by person, not by time, spares the p × p matrix of each risk set.
         expected = relative * exposure
-        products = (x * expected) @ x.T
+        second = products(x, expected)
         means = np.reshape([self._total(relative * column) / total for column in x], (len(x), len(total)))
-        information = products - (means * self.weight) @ means.T
-        score = x[:, self.cases] @ case_mass - x @ expected
+        information = second - products(means, self.weight)
+        score = x @ (self.case_mass - expected)
         if not np.isfinite(deviance + information.sum() + cumulative[-1]):
             deviance = np.inf
-        return _Point(beta, float(deviance), score, information, np.diag(products), jumps, shift)
+        return _Point(beta, float(deviance), score, information, np.diag(second), jumps, shift)
 
 
 def _newton(sets: _RiskSets, x: np.ndarray, point: _Point, ridge: np.ndarray) -> tuple[_Point, np.ndarray, bool]:

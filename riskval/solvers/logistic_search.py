@@ -29,6 +29,7 @@ class LogisticSearch:
         self.fits: dict[tuple[int, ...], tuple[np.ndarray, _Score]] = {}
         self.current: _Current | None = None
         self.largest = np.maximum(x.max(axis=1), -x.min(axis=1))
+        self._design, self._holds = np.empty(x.shape), [-1] * len(x)
 
     def run(self) -> tuple[list[Move], np.ndarray]:
         """The path, and coefficients close to the chosen model's, with 0 for the terms left out."""
@@ -39,10 +40,17 @@ class LogisticSearch:
         """The rows of ``x`` in a model: the intercept, the chosen columns, and those that are in no term."""
         return [0, *(column + 1 for column in columns), *self.fixed]
 
+    def design(self, rows: list[int]) -> np.ndarray:
+        """``x[rows]``, until the next call. Neighbouring models share most of their rows, so few have to be copied."""
+        for at, row in enumerate(rows):
+            if self._holds[at] != row:
+                self._design[at], self._holds[at] = self.x[row], row
+        return self._design[: len(rows)]
+
     def _fit(self, columns: list[int]) -> _Score:
         rows = self.rows(columns)
-        x, lead = self.x[rows], self.current and self.current.lead(rows)
-        fitted, rank = self._follow(x, *lead) if lead else None, len(rows)
+        x, lead = self.design(rows), self.current and self.current.lead(rows)
+        fitted, rank = self._follow(rows, *lead) if lead else None, len(rows)
         if fitted is None:
             # Dropping a term can throw the others far off, so only a larger model starts from the current one.
             grows = self.current and len(rows) > len(self.current.rows)
@@ -57,11 +65,14 @@ class LogisticSearch:
         self.fits[tuple(columns)] = coefficients, score
         return score
 
-    def _follow(self, x: np.ndarray, coefficients: np.ndarray, inverse: np.ndarray) -> np.ndarray | None:
+    def _follow(self, rows: list[int], coefficients: np.ndarray, inverse: np.ndarray) -> np.ndarray | None:
         """BFGS steps from a lead, which need no new information matrix. None if they do not settle."""
-        step, score = None, np.zeros(0)
+        x, step, score = self.design(rows), None, np.zeros(0)
         for _ in range(15):
-            before, score = score, x @ (self.successes - self.mass * newton.probabilities(coefficients @ x)[0])
+            before, score = score, np.zeros(len(x))
+            for some in newton.pieces(len(self.mass), len(x)):
+                chance = newton.probabilities(coefficients @ x[:, some])[0]
+                score += x[:, some] @ (self.successes[some] - self.mass[some] * chance)
             if step is not None:
                 along = step @ (before - score)
                 if not along > 0:
@@ -71,7 +82,7 @@ class LogisticSearch:
             step = inverse @ score
             coefficients = coefficients + step
             # Under separation the gain is small while the steps stay large.
-            if step @ score < 1e-6 and np.abs(step @ x).max() < 0.01:
+            if step @ score < 1e-6 and (np.abs(step) @ self.largest[rows] < 0.01 or np.abs(step @ x).max() < 0.01):
                 return coefficients
         return None
 
@@ -104,16 +115,19 @@ class _Current:
     """
 
     def __init__(self, search: LogisticSearch, rows: list[int], coefficients: np.ndarray) -> None:
-        self.search, self.rows, self.coefficients, self.x = search, rows, coefficients, search.x[rows]
-        self.p, self.q = newton.probabilities(coefficients[rows] @ self.x)
-        self.weight = search.mass * self.p * self.q
+        self.search, self.rows, self.coefficients, x = search, rows, coefficients, search.design(rows)
+        self.p, self.q, self.weight = np.empty((3, len(search.mass)))
         # The information of its terms with every term, each term's with itself, and the score, in one pass.
         both, self.own = np.zeros((len(rows) + 1, len(search.x))), np.zeros(len(search.x))
-        left = np.vstack([self.x * self.weight, search.successes - search.mass * self.p])
-        for start in range(0, len(self.p), size := max(65_536 // len(search.x), 256)):
-            piece = search.x[:, start : start + size]
-            both += left[:, start : start + size] @ piece.T
-            self.own += np.square(piece) @ self.weight[start : start + size]
+        for some in newton.pieces(len(self.p), len(search.x)):
+            piece, mass = search.x[:, some], search.mass[some]
+            self.p[some], self.q[some] = p, q = newton.probabilities(coefficients[rows] @ x[:, some])
+            self.weight[some] = weight = mass * p * q
+            left = np.empty((len(both), len(p)))
+            left[-1] = search.successes[some] - mass * p
+            np.multiply(x[:, some], weight, out=left[:-1])
+            both += left @ piece.T
+            self.own += np.square(piece) @ weight
         self.cross, self.score = both[:-1], both[-1]
         self.covariance = _inverse(self.cross[:, rows])
 
@@ -139,19 +153,28 @@ class _Current:
             self.rows
         ]
         gains = np.where(apart & (reach <= 1), statistic / np.maximum(0.5, 1 - reach), np.inf)
-        for at in np.flatnonzero(apart & (gains > np.log(self.search.mass.sum()) * rows.shape[1])):
-            change = others[at] @ self.x + added[at] @ self.search.x[rows[at]]
-            far = max(change.max(), -change.min())
-            if far <= 1 or ((change * self.q).min() >= -1 and (change * self.p).max() <= 1):
-                gains[at] = statistic[at] / max(0.5, 1 - far)
+        if len(close := np.flatnonzero(apart & (gains > np.log(self.search.mass.sum()) * rows.shape[1]))):
+            far, inside = self._extent(others[close], added[close], rows[close])
+            gains[close] = np.where(inside, statistic[close] / np.maximum(0.5, 1 - far), gains[close])
         return gains
+
+    def _extent(self, others: np.ndarray, added: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of some steps that add terms, max|t|, and whether every p + p(1 − p)t lies within [0, 1]."""
+        x, far, inside = self.search.design(self.rows), np.zeros(len(rows)), np.ones(len(rows), bool)
+        for some in newton.pieces(len(self.p), len(rows)):
+            change = others @ x[:, some] + np.einsum("sk,skn->sn", added, self.search.x[rows, some])
+            far = np.maximum(far, here := np.maximum(change.max(axis=1), -change.min(axis=1)))
+            if len(wide := np.flatnonzero(here > 1)):
+                low, high = (change[wide] * self.q[some]).min(axis=1), (change[wide] * self.p[some]).max(axis=1)
+                inside[wide] &= (low >= -1) & (high <= 1)
+        return far, inside
 
     def gains_of_dropping(self, rows: np.ndarray) -> np.ndarray:
         steps = np.array([self._without([self.rows.index(x) for x in each])[0] for each in rows])
         statistic = ((steps @ self.cross[:, self.rows]) * steps).sum(axis=1)
         reach = np.abs(steps) @ self.search.largest[self.rows]
         for at in np.flatnonzero(reach > 2):
-            reach[at] = np.abs(steps[at] @ self.x).max()
+            reach[at] = np.abs(steps[at] @ self.search.design(self.rows)).max()
         share = 1 / np.maximum(reach, 2)
         return -2 * share * (1 - share) * statistic
 
