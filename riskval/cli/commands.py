@@ -1,6 +1,7 @@
 """From options to the calls of ``validate`` and ``screening``."""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,14 @@ import riskval
 from riskval.cli.fit import fit_risk_model
 from riskval.cli.formulas import formula, variables
 from riskval.core.errors import InputError
+from riskval.data.copies import may_be_of_copies, may_be_stacked
 from riskval.data.files import read_table
 from riskval.update import Updated
+
+WITH_FORMULAS = (
+    *("selection", "disease_model", "censoring_model", "fit_logistic", "fit_cox", "predictors"),
+    *("verification_model", "training_verification_model", "validation_verification_model"),
+)
 
 
 def validate(o: Namespace) -> Any:
@@ -92,10 +99,25 @@ def _columns(o: Namespace) -> list[Any]:
 
 
 def _read(o: Namespace, path: str, sheet: str | None, columns: list[Any], like: Any = None) -> pd.DataFrame:
-    settings = given(o, "encoding", "decimal", "exact_labels")
-    return read_table(
-        path, filter(None, columns), like=like, sheet=sheet, codes=filter(None, [o.sites, o.cluster]), **settings
+    """The columns that the command can have a use for."""
+    formulas = [vars(o).get(name) for name in WITH_FORMULAS]
+    formulas += [*(text for _, text in vars(o).get("stage") or ()), *(o.baseline or ())]
+
+    def may_be_used(name: str) -> bool:
+        """A formula may hold a name such as log(psa), which only the file shows to be one."""
+        return may_be_of_copies(name) or any(name in text for text in formulas if text)
+
+    settings = given(o, "encoding", "decimal", "exact_labels") | {"like": like}
+    read = partial(
+        read_table,
+        path,
+        [x for x in columns if x],
+        sheet=sheet,
+        codes=[x for x in (o.sites, o.cluster) if x],
+        **settings,
     )
+    frame = read(others=may_be_used)
+    return read() if o.imputation not in frame and may_be_stacked(frame, o.outcome) else frame
 
 
 def _intervals(o: Namespace, needs_bootstrap: bool) -> Any:

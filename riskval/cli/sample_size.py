@@ -90,7 +90,7 @@ def run(o: Namespace) -> Any:
         return riskval.sample_size(**settings)
     model = None if o.model is None else riskval.load_model(o.model)
     columns = [*given("risk", "weights").values(), *(model.variables if model else ())]
-    frame = riskval.read_table(o.file, columns, **given("sheet", "encoding", "decimal", "exact_labels"))
+    frame = riskval.read_table(o.file, columns, others=False, **given("sheet", "encoding", "decimal", "exact_labels"))
     cohort = Cohort(frame, "intended cohort")
     risks = read_risk(cohort, "risk", model or o.risk, o.horizon)
     return riskval.sample_size(risks, weights=None if o.weights is None else cohort.not_negative(o.weights), **settings)

@@ -13,6 +13,9 @@ from riskval.data.outcomes import Coding
 NUMBERS = ".imp", "_mi_m", "_mj", "_imputation_", "imputation_", "x.imp", "x_imputation_"
 """What those programs call the number of the copy. The original rows have 0."""
 
+PERHAPS_NUMBERS = "imp", "imputation"
+"""What people call it, and other things too."""
+
 PEOPLE = "_mi_id", ".id", "_mi"
 """What they call the number of the person."""
 
@@ -79,9 +82,19 @@ def refuse_stacked(cohort: Cohort, outcome: Hashable, explained: Collection[Hash
             )
 
 
+def may_be_of_copies(name: str) -> bool:
+    """Whether a column of this name may number the copies, or the people in them."""
+    return name in PEOPLE or name.strip().casefold() in (*NUMBERS, *PERHAPS_NUMBERS)
+
+
+def may_be_stacked(frame: pd.DataFrame, outcome: Hashable) -> bool:
+    """Whether the outcomes repeat in blocks. Only then does ``refuse_stacked`` look at columns of any other name."""
+    return list(frame).count(outcome) == 1 and bool(_repeats(frame[outcome]))
+
+
 def _is_named_for_copies(frame: pd.DataFrame, name: Hashable) -> bool:
     spelt = str(name).strip().casefold()
-    if spelt not in (*NUMBERS, "imp", "imputation"):
+    if spelt not in (*NUMBERS, *PERHAPS_NUMBERS):
         return False
     sizes = frame[name].value_counts()
     return len(sizes) > 1 and (spelt in NUMBERS or sizes.min() == sizes.max() >= 20)

@@ -1,16 +1,16 @@
 """Read a cohort from a file, as people save them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from riskval.core.errors import InputError, Option
-from riskval.data.files.cells import typed
 from riskval.data.files.layout import read_text, read_workbook
 from riskval.data.files.spelling import unify_labels
 from riskval.data.files.stored import R_FILES, STORED, read_stored
+from riskval.data.files.table import Typing
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -25,6 +25,7 @@ def read_table(
     decimal: str | None = None,
     exact_labels: bool = False,
     codes: Iterable[str] = (),
+    others: bool | Callable[[str], bool] = True,
 ) -> pd.DataFrame:
     """Read a CSV or TSV file (gzipped too), a workbook, or a Parquet, Stata, SAS, SPSS or R file.
 
@@ -40,7 +41,7 @@ def read_table(
         The file. Its ending gives its kind, and an unknown ending means text.
     columns
         The columns that matter. They show which row is the header, what the separator is, and which sheet to
-        read, and they take these spellings whatever their capitals in the file. All other columns are read too.
+        read, and they take these spellings whatever their capitals in the file.
     like
         The other cohort, whose spelling of the labels, and whose choice of labels or codes, this one should take.
     sheet
@@ -54,6 +55,10 @@ def read_table(
         ``AA``, ``Aa`` and ``aa`` stay apart. With True, all labels that differ in capitals stay apart.
     codes
         Those of ``columns`` that name things, such as centres. They stay text if they hold both 1.1 and 1.10.
+    others
+        Whether to read the other columns of a text file or a workbook too, or a function that says so of each name.
+        Leaving them out saves time and memory. If one of ``columns`` is not there, all are read, so that a later
+        message can give the nearest names.
 
     Examples
     --------
@@ -76,11 +81,13 @@ def read_table(
         path.stat()  # Each reader would word a wrong path in its own way.
         if kind in STORED:
             frame = read_stored(path, wanted, sheet, encoding, like)
-        elif kind in WORKBOOKS:
-            frame = typed(read_workbook(path, wanted, sheet), wanted, decimal, None, str(path), codes)
         else:
-            cells, separator = read_text(path, wanted, encoding)
-            frame = typed(cells, wanted, decimal, "." if separator == "," else None, str(path), codes)
+            if kind in WORKBOOKS:
+                grid, separator = read_workbook(path, wanted, sheet), None
+            else:
+                grid, separator = read_text(path, wanted, encoding)
+            typing = Typing(str(path), wanted, codes, decimal, usual="." if separator == "," else None)
+            frame = typing.table(grid, _chosen(grid.names, wanted, others))
         if frame.empty:
             raise InputError("It has no rows of data.")
     except InputError as error:
@@ -93,4 +100,11 @@ def read_table(
         if not exact_labels and list(frame).count(column) == 1 and frame[column].dtype.kind == "O":
             other = like[column] if like is not None and list(like).count(column) == 1 else None
             frame[column] = unify_labels(frame[column], other, str(path))
-    return frame.rename_axis("row")
+    frame.index.name = "row"
+    return frame
+
+
+def _chosen(names: list[str], wanted: list[str], others: bool | Callable[[str], bool]) -> list[int]:
+    if not wanted or not set(wanted) <= set(names):
+        others = True
+    return [at for at, name in enumerate(names) if name in wanted or (others(name) if callable(others) else others)]

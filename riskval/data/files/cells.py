@@ -1,6 +1,6 @@
-"""From the cells of a text file or a workbook to numbers, labels and missing values."""
+"""From a column of cells in a text file or a workbook to numbers, labels and missing values."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from string import ascii_letters
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskval.core.errors import InputError, Option
-from riskval.data.files.spelling import SPACES, key, log
+from riskval.data.files.spelling import SPACES, log
 
 SPECIAL_MISSING = [f".{letter}" for letter in ascii_letters + "_"]  # Stata's .a to .z, and SAS's .A to .Z and ._
 MISSING = pa.array(["", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", *SPECIAL_MISSING])
@@ -27,37 +27,39 @@ class Cells:
 
     def __init__(self, column: pd.Series) -> None:
         self.column, sample = column, column.iloc[::20]
-        few_repeats = len(sample) > 100 and sample.nunique() > 0.95 * len(sample)  # Then hashing does not pay.
+        few_repeats = len(sample) > 100 and sample.nunique() > 0.8 * len(sample)  # Then hashing does not pay.
         codes, distinct = (np.arange(len(column)), column) if few_repeats else pd.factorize(column)
-        text = pa.array(list(map(str, distinct)) if column.dtype == object else distinct.array, pa.string())
-        text = pc.utf8_trim(pa.chunked_array(text).combine_chunks(), SPACES)
-        self.codes, self.blank, self.text = codes, pc.equal(text, "").to_numpy(False)[codes], _cleaned(text)
-        self.fits = {mark: pc.match_substring_regex(self.text, pattern) for mark, pattern in NUMBER.items()}
-        numeric = pc.or_(*self.fits.values())
+        self.codes, self.text = codes, _cleaned(_trimmed(distinct))
+        self.doubles = _doubles(self.text)
+        is_plain = self.doubles is not None
+        numeric = (
+            pc.is_finite(self.doubles) if is_plain else pc.match_substring_regex(self.text, "|".join(NUMBER.values()))
+        )
         self.is_numeric = pc.all(numeric, min_count=0).as_py()
         # Among many numbers, let a later message point at the one "<1%", and not at every 12% or 0,5.
-        self.written = pc.and_(numeric, self.is_numeric or pc.sum(numeric).as_py() > max(10, len(text) / 2))
+        self.written = pc.and_(numeric, self.is_numeric or pc.sum(numeric).as_py() > max(10, len(self.text) / 2))
         if column.dtype == object:  # What a workbook stores as a number needs no decimal mark.
             self.written = pc.and_(self.written, np.array([isinstance(x, str) for x in distinct], bool))
-        self.marks = [mark for mark in NUMBER if not self.first(pc.invert(self.fits[mark]))]
+        numbers = self.text.filter(self.written)
+        self.marks = [mark for mark in NUMBER if (is_plain and mark == ".") or _all_match(numbers, NUMBER[mark])]
 
     def first(self, which: pa.Array) -> str:
         """The first of some written numbers and its row, for a message. It is empty if there is none."""
         at = pc.index(pc.and_(self.written, which), True).as_py()
         return "" if at < 0 else f"{self.text[at].as_py()!r} in row {self.column.index[np.argmax(self.codes == at)]}"
 
-    def decimal_mark(self, decimal: str | None, shown: set[str], usual: str | None, source: str) -> str:
-        """The column's decimal mark. ``shown`` has the marks of the unambiguous columns."""
+    def decimal_mark(self, decimal: str | None, shown: Callable[[], set[str]], usual: str | None, source: str) -> str:
+        """The column's decimal mark. ``shown`` gives the marks of the unambiguous columns."""
         column = f"Column {self.column.name!r}"
         if not self.marks:
-            point, comma = (self.first(pc.invert(self.fits[mark])) for mark in ",.")
+            point, comma = (self.first(pc.invert(pc.match_substring_regex(self.text, NUMBER[mark]))) for mark in ",.")
             raise InputError(f"{column} mixes decimal points ({point}) and commas ({comma}). Use one throughout.")
         if len(self.marks) == 1 or not (cell := self.first(pc.match_substring_regex(self.text, "[.,]"))):
             return self.marks[0]
         mark, other = ".," if "." in cell else ",."
-        if decimal or shown == {mark} or (mark == usual and shown != {other}):
+        if decimal or shown() == {mark} or (mark == usual and shown() != {other}):
             return decimal or mark
-        if shown == {other}:
+        if shown() == {other}:
             log.warning(f"{source}: {column} has {cell}, read as thousands, as the other columns imply.")
             return other
         remedy = f"Give the decimal mark with {Option('decimal')}."
@@ -65,11 +67,14 @@ class Cells:
 
     def values(self, mark: str | None, is_code: bool = False) -> pa.Array:
         """The distinct values as numbers, booleans or text. Without a decimal mark, they stay as they are written."""
-        text = pc.if_else(self.written, _plain(self.text, mark), self.text) if mark else self.text
+        text, doubles = self.text, self.doubles
+        if mark == "," or (mark and doubles is None):
+            text = pc.if_else(self.written, _plain(text, mark), text)
+            doubles = text.cast("double") if self.is_numeric else None
         if not (mark and self.is_numeric):
             return pc.utf8_lower(text).cast("bool") if _all_match(text, "(?i)^(true|false)$") else text
         whole = _all_match(text, r"^-?\d{1,18}(\.0{0,15})?$")  # By way of floats, long identifiers would merge.
-        numbers = text.cast(pa.decimal128(38)).cast("int64") if whole else text.cast("double")
+        numbers: pa.Array = text.cast(pa.decimal128(38)).cast("int64") if whole else doubles
         # A workbook's text cells are codes if numbers would spoil them: 007, or 250.1 beside 250.10.
         if self.column.dtype == object and pc.all(self.written).as_py():
             padded = self.first(pc.match_substring_regex(text, r"^0\d"))
@@ -78,9 +83,21 @@ class Cells:
 
     def by_row(self, values: pa.Array, rows: np.ndarray) -> np.ndarray:
         """Some rows' values, with NaN where they are missing."""
-        valid = values.is_valid().to_numpy(False)
-        places = np.where(valid, valid.cumsum() - 1, -1)[self.codes[rows]]
+        places = self.codes[rows]
+        if values.null_count:
+            valid = values.is_valid().to_numpy(False)
+            places = np.where(valid, valid.cumsum() - 1, -1)[places]
         return pd.api.extensions.take(values.drop_null().to_numpy(False), places, allow_fill=True)
+
+
+def is_blank(cells: pd.Series) -> np.ndarray:
+    """Which cells hold nothing but spaces."""
+    return pc.equal(_trimmed(cells), "").to_numpy(False)
+
+
+def _trimmed(cells: pd.Series | pd.Index) -> pa.Array:
+    text = pa.array(list(map(str, cells)) if cells.dtype == object else cells.array, pa.string())
+    return pc.utf8_trim(pa.chunked_array(text).combine_chunks(), SPACES)
 
 
 def _cleaned(text: pa.Array) -> pa.Array:
@@ -95,6 +112,16 @@ def _cleaned(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(text, MISSING), None, text)
 
 
+def _doubles(text: pa.Array) -> pa.Array | None:
+    """The numbers, if all are finite and as a program writes them. That is far quicker to try than any pattern."""
+    try:
+        text[:100].cast("double")  # A cast goes on to the end after a failure, and failures are slow.
+        doubles = text.cast("double")
+    except pa.ArrowInvalid:
+        return None
+    return doubles if pc.all(pc.is_finite(doubles), min_count=0).as_py() else None
+
+
 def _all_match(text: pa.Array, pattern: str) -> bool:
     """Whether every value fits a pattern. The first few settle most columns."""
     return all(pc.all(pc.match_substring_regex(x, pattern), min_count=0).as_py() for x in (text[:100], text[100:]))
@@ -104,38 +131,7 @@ def _plain(numbers: pa.Array, mark: str) -> pa.Array:
     """Numbers as a program writes them."""
     if mark == ",":
         numbers = pc.replace_substring(pc.replace_substring(numbers, ".", ""), ",", ".")
-    with suppress(pa.ArrowInvalid):
-        numbers.cast("double")
+    if _doubles(numbers) is not None:
         return numbers
     numbers = pc.replace_substring_regex(numbers, f"[,{GROUPING}]", "")
     return pc.replace_substring(pc.replace_substring(numbers, "−", "-"), "%", "e-2")
-
-
-def typed(
-    cells: pd.DataFrame, wanted: list[str], decimal: str | None, usual: str | None, source: str, codes: list[str]
-) -> pd.DataFrame:
-    """The table with numbers as numbers, and without its blank rows and its blank, nameless columns."""
-    columns = [Cells(column) for _, column in cells.items()]
-    rows = ~np.all([x.blank for x in columns], axis=0)  # A row of NA is a person, and must be counted.
-    shown = {x.marks[0] for x in columns if x.is_numeric and len(x.marks) == 1}
-    values = []
-    for x in (columns := [x for x in columns if x.column.name or not x.blank.all()]):
-        try:
-            mark = x.decimal_mark(decimal, shown, usual, source)
-        except InputError:
-            if x.column.name in wanted or not wanted:
-                raise
-            mark = None
-        values.append(x.by_row(x.values(mark, x.column.name in codes), rows))
-    frame = pd.DataFrame(dict(enumerate(values)), cells.index[rows], copy=False)
-    frame.columns = [x.column.name for x in columns]
-    if len(frame) > 2 and any(key(x).startswith(("total", "sum")) for x in frame.iloc[-1]) and _adds_up(frame):
-        log.warning(f"{source}: left out row {frame.index[-1]}, which holds the totals of the rows above it.")
-        return typed(cells.drop(frame.index[-1]), wanted, decimal, usual, source, codes)
-    return frame
-
-
-def _adds_up(frame: pd.DataFrame) -> bool:
-    """Whether the last row holds sums. The word "total" alone may be someone's kind of mastectomy."""
-    filled = [x for x in frame.select_dtypes("number").to_numpy(float).T if x[-1] > 0]
-    return bool(filled) and all(np.isclose(np.nansum(x[:-1]), x[-1], rtol=1e-3) for x in filled)

@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 from python_calamine import CalamineWorkbook, CellError
 
 from riskval.core.errors import InputError, Option, listed, on_command_line
@@ -19,6 +20,13 @@ from riskval.data.files.spelling import SPACES, key, spelt
 
 ENCODINGS = ["UTF-8", "UTF-16", "windows-1252"]
 HEAD = 100  # The header is among this many rows.
+
+
+class Grid(NamedTuple):
+    """A table's ``names``, and a function that gives the ``cells`` of the columns at some positions."""
+
+    names: list[str]
+    cells: Callable[[Sequence[int]], pd.DataFrame]
 
 
 class Header(NamedTuple):
@@ -41,17 +49,14 @@ def _header(rows: list[list[Any]], wanted: list[str]) -> Header:
     return max(found, default=Header(-1, False, 0, 0))
 
 
-def read_text(path: Path, wanted: list[str], encoding: str | None) -> tuple[pd.DataFrame, str]:
+def read_text(path: Path, wanted: list[str], encoding: str | None) -> tuple[Grid, str]:
     """The cells of a delimited file, and its separator."""
-    raw = pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None).read()
-    choices: dict[str, Any] = {"cp_isolation": ENCODINGS, "threshold": np.inf, "preemptive_behaviour": False}
-    if (decoded := raw.decode(encoding) if encoding else from_bytes(raw, **choices).best()) is None:
-        raise InputError(f"It is not text in {' or '.join(ENCODINGS)}. Name its encoding with {Option('encoding')}.")
-    text = str(decoded).removeprefix("\ufeff")
-    head = text[: 1 << 20]
+    text = _as_utf8(pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None).read_buffer(), encoding)
+    head = text[: 1 << 20].to_pybytes().decode(errors="ignore")  # The cut may fall inside a character.
     heads = {separator: _records(head, separator) for separator in ",;\t|"}
-    separator = max(heads, key=lambda separator: _header(heads[separator], wanted))
-    if (header := _header(heads[separator], wanted)).named < 0:
+    headers = {separator: _header(rows, wanted) for separator, rows in heads.items()}
+    separator = max(headers, key=headers.__getitem__)
+    if (header := headers[separator]).named < 0:
         raise InputError("It is empty.")
     names, *rows = heads[separator][-header.height :]
     first = next((row for row in rows if any(map(key, row))), names)
@@ -59,11 +64,22 @@ def read_text(path: Path, wanted: list[str], encoding: str | None) -> tuple[pd.D
         names = ["", *names]  # R's write.table has no name for its row names.
     # A separator at the end of the header alone, or of every other row, is harmless.
     width = len(names) if any(map(key, [*names[len(first) :], *first[len(names) :]])) else len(first)
-    cells = _cells(text, separator, width, 1 - header.height)
-    for extra in cells.columns[len(names) :]:
-        if (filled := cells[extra].str.strip() != "").any():
+    cells = partial(_cells, text, separator, width, 1 - header.height)
+    for _, column in cells(range(len(names), width)).items() if width > len(names) else ():
+        if (filled := column.str.strip() != "").any():
             raise _ragged(filled.idxmax(), width, len(names), separator)
-    return cells.iloc[:, : len(names)].set_axis(spelt(names[:width], wanted), axis=1), separator
+    return Grid(spelt(names[:width], wanted), cells), separator
+
+
+def _as_utf8(raw: pa.Buffer, encoding: str | None) -> pa.Buffer:
+    if not encoding and np.frombuffer(raw, np.uint8).max(initial=0) < 128:  # ASCII is UTF-8 already.
+        return raw
+    from charset_normalizer import from_bytes
+
+    choices: dict[str, Any] = {"cp_isolation": ENCODINGS, "threshold": np.inf, "preemptive_behaviour": False}
+    if (decoded := str(raw, encoding) if encoding else from_bytes(bytes(raw), **choices).best()) is None:
+        raise InputError(f"It is not text in {' or '.join(ENCODINGS)}. Name its encoding with {Option('encoding')}.")
+    return pa.py_buffer(str(decoded).removeprefix("\ufeff").encode())
 
 
 def _records(head: str, separator: str) -> list[list[str]]:
@@ -73,30 +89,38 @@ def _records(head: str, separator: str) -> list[list[str]]:
     return rows
 
 
-def _cells(text: str, separator: str, width: int, header_row: int) -> pd.DataFrame:
+def _cells(text: pa.Buffer, separator: str, width: int, header_row: int, columns: Sequence[int]) -> pd.DataFrame:
+    """Some of the columns. The rows are checked at their full width."""
     uneven: list[pyarrow.csv.InvalidRow] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         uneven.append(row)
         return "skip"
 
-    names = list(map(str, range(width)))
+    names, chosen = list(map(str, range(width))), list(map(str, columns))
     parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False)
     parsing.invalid_row_handler = set_aside
     reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24)
-    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-    table = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), reading, parsing, as_text)
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=chosen)
+    table = pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, as_text)
     for row in uneven:
         if row.number > header_row and row.text.strip(SPACES + separator + "`"):  # Markdown ends in backticks.
             raise _ragged(row.number, row.actual_columns, width, separator)
     numbers = 1 + np.delete(np.arange(len(table) + len(uneven)), [row.number - 1 for row in uneven])
     cells = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(numbers)[np.sum(numbers <= header_row) :]
-    if '"' in text and text.count("\n", 0, -1) + 1 != len(table) + len(uneven):
+    if _count(text[:-1], "\n") + 1 != len(numbers) + len(uneven) and _count(text, '"'):
+        if len(columns) < width:  # The quotation mark may be in any column.
+            return _cells(text, separator, width, header_row, range(width))[chosen]
         whole_row = rf"[\r\n](?:[^\r\n{separator}]*[{separator}]){{{min(width - 1, 999)}}}"
         for _, column in cells.items():
             if (hides := column.str.contains(whole_row)).any():
                 raise InputError(f"A quotation mark in row {hides.idxmax()} is not closed, and hides the next rows.")
     return cells
+
+
+def _count(text: pa.Buffer, character: str) -> int:
+    blocks = np.array_split(np.frombuffer(text, np.uint8), 1 + len(text) // 2**18)  # Each stays in the cache.
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _ragged(row: object, cells: int, width: int, separator: str) -> InputError:
@@ -106,7 +130,7 @@ def _ragged(row: object, cells: int, width: int, separator: str) -> InputError:
     return InputError(f"Row {row} has {cells} cell{'s' * (cells != 1)}, but the table has {width} columns. {remedy}")
 
 
-def read_workbook(path: Path, wanted: list[str], sheet: str | None) -> pd.DataFrame:
+def read_workbook(path: Path, wanted: list[str], sheet: str | None) -> Grid:
     """The cells of the one sheet that has the named columns."""
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
     sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
@@ -115,7 +139,8 @@ def read_workbook(path: Path, wanted: list[str], sheet: str | None) -> pd.DataFr
     above = -_header(heads[name], wanted).height
     rows = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)[above:]
     header, *body = (list(map(_cell, row)) for row in rows)
-    return pd.DataFrame(body, np.arange(len(body)) + above + 2, spelt(header, wanted), object)
+    cells = pd.DataFrame(body, np.arange(len(body)) + above + 2, range(len(header)), object)
+    return Grid(spelt(header, wanted), partial(cells.take, axis=1))
 
 
 def _cell(cell: object) -> str | float:
