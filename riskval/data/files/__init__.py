@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from riskval.core.errors import InputError, Option
 from riskval.data.files.layout import read_text, read_workbook
@@ -88,6 +89,8 @@ def read_table(
                 grid, separator = read_text(path, wanted, encoding)
             typing = Typing(str(path), wanted, codes, decimal, usual="." if separator == "," else None)
             frame = typing.table(grid, _chosen(grid.names, wanted, others))
+            del grid
+            pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps from the file's text.
         if frame.empty:
             raise InputError("It has no rows of data.")
     except InputError as error:

@@ -29,8 +29,13 @@ class Cells:
         self.column, sample = column, column.iloc[::20]
         few_repeats = len(sample) > 100 and sample.nunique() > 0.8 * len(sample)  # Then hashing does not pay.
         codes, distinct = (np.arange(len(column)), column) if few_repeats else pd.factorize(column)
-        self.codes, self.text = codes, _cleaned(_trimmed(distinct))
+        text = pa.array(list(map(str, distinct)) if column.dtype == object else distinct.array, pa.string())
+        self.codes, self.text, self.blank = codes, pa.chunked_array(text).combine_chunks(), np.zeros(len(column), bool)
         self.doubles = _doubles(self.text)
+        if self.doubles is None:  # Otherwise there is nothing to clean.
+            text = pc.utf8_trim(self.text, SPACES)
+            self.text, self.blank = _cleaned(text), pc.equal(text, "").to_numpy(False)[codes]
+            self.doubles = _doubles(self.text)
         is_plain = self.doubles is not None
         numeric = (
             pc.is_finite(self.doubles) if is_plain else pc.match_substring_regex(self.text, "|".join(NUMBER.values()))
@@ -40,8 +45,9 @@ class Cells:
         self.written = pc.and_(numeric, self.is_numeric or pc.sum(numeric).as_py() > max(10, len(self.text) / 2))
         if column.dtype == object:  # What a workbook stores as a number needs no decimal mark.
             self.written = pc.and_(self.written, np.array([isinstance(x, str) for x in distinct], bool))
-        numbers = self.text.filter(self.written)
-        self.marks = [mark for mark in NUMBER if (is_plain and mark == ".") or _all_match(numbers, NUMBER[mark])]
+        # Digits alone, as in an identifier, fit either mark.
+        self.not_digits = self.text.filter(pc.and_not(self.written, pc.ascii_is_decimal(self.text)))
+        self.marks = [x for x in NUMBER if (is_plain and x == ".") or _all_match(self.not_digits, NUMBER[x])]
 
     def first(self, which: pa.Array) -> str:
         """The first of some written numbers and its row, for a message. It is empty if there is none."""
@@ -54,8 +60,9 @@ class Cells:
         if not self.marks:
             point, comma = (self.first(pc.invert(pc.match_substring_regex(self.text, NUMBER[mark]))) for mark in ",.")
             raise InputError(f"{column} mixes decimal points ({point}) and commas ({comma}). Use one throughout.")
-        if len(self.marks) == 1 or not (cell := self.first(pc.match_substring_regex(self.text, "[.,]"))):
+        if len(self.marks) == 1 or _all_match(self.not_digits, "^[^.,]*$"):
             return self.marks[0]
+        cell = self.first(pc.match_substring_regex(self.text, "[.,]"))
         mark, other = ".," if "." in cell else ",."
         if decimal or shown() == {mark} or (mark == usual and shown() != {other}):
             return decimal or mark
@@ -88,16 +95,6 @@ class Cells:
             valid = values.is_valid().to_numpy(False)
             places = np.where(valid, valid.cumsum() - 1, -1)[places]
         return pd.api.extensions.take(values.drop_null().to_numpy(False), places, allow_fill=True)
-
-
-def is_blank(cells: pd.Series) -> np.ndarray:
-    """Which cells hold nothing but spaces."""
-    return pc.equal(_trimmed(cells), "").to_numpy(False)
-
-
-def _trimmed(cells: pd.Series | pd.Index) -> pa.Array:
-    text = pa.array(list(map(str, cells)) if cells.dtype == object else cells.array, pa.string())
-    return pc.utf8_trim(pa.chunked_array(text).combine_chunks(), SPACES)
 
 
 def _cleaned(text: pa.Array) -> pa.Array:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from riskval.core.errors import InputError
-from riskval.data.files.cells import Cells, is_blank
+from riskval.data.files.cells import Cells
 from riskval.data.files.layout import Grid
 from riskval.data.files.spelling import key, log
 
@@ -35,10 +35,10 @@ class Typing:
         return self._typed(cells, cache(lambda: _named(grid, others) if others else cells.iloc[:, :0]))
 
     def _typed(self, cells: pd.DataFrame, others: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        blank = _blank_rows(cells)  # A row of NA is a person, and must be counted.
-        if blank.any():
-            blank[blank] = _blank_rows(others()[blank])
         columns, other_columns = _columns(cells), cache(lambda: _columns(others()))
+        blank = _blank(columns, len(cells))  # A row of NA is a person, and must be counted.
+        if blank.any():
+            blank[blank] = _blank(_columns(others()[blank]), blank.sum())
 
         def shown() -> set[str]:
             return {x.marks[0] for x in [*columns, *other_columns()] if x.is_numeric and len(x.marks) == 1}
@@ -70,15 +70,12 @@ def _named(grid: Grid, columns: list[int]) -> pd.DataFrame:
     return grid.cells(columns).set_axis([grid.names[at] for at in columns], axis=1)
 
 
-def _blank_rows(cells: pd.DataFrame) -> np.ndarray:
-    blank = np.ones(len(cells), bool)
-    for _, column in cells.items():
-        blank[blank] = is_blank(column[blank])
-    return blank
-
-
 def _columns(cells: pd.DataFrame) -> list[Cells]:
-    return [Cells(column) for name, column in cells.items() if name or not is_blank(column).all()]
+    return [x for x in (Cells(column) for _, column in cells.items()) if x.column.name or not x.blank.all()]
+
+
+def _blank(columns: list[Cells], rows: int) -> np.ndarray:
+    return np.all([np.ones(rows, bool), *(x.blank for x in columns)], axis=0)
 
 
 def _ends_in_totals(*parts: pd.DataFrame) -> bool:
