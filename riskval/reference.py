@@ -13,7 +13,7 @@ from riskval.data.cohort import Cohort
 from riskval.data.columns import Columns
 from riskval.data.risks import is_computed, read_risk
 from riskval.data.sample import Sample
-from riskval.models.origin import FOLDS
+from riskval.models.origin import FOLDS, held_out_together
 from riskval.models.regression import Regression
 from riskval.settings import Settings
 
@@ -70,10 +70,9 @@ class Reference:
                     samples[name] = replace(self.columns, risks=risks).read(self.training, "training")
         if not samples or (len(common) < len(self.training) and "whole training" not in samples):
             return {}
+        outside = self.training.rows[~np.isin(self.training.rows, common.cohort.rows)]
         place = np.zeros(len(self.training.index), int)
-        place[np.append(common.cohort.rows, np.setdiff1d(self.training.rows, common.cohort.rows))] = range(
-            len(self.training)
-        )
+        place[np.append(common.cohort.rows, np.sort(outside))] = np.arange(len(self.training))
         return {name: replace(x, among=place[x.cohort.rows]) for name, x in samples.items()}
 
     def describe(self, people: int) -> Description:
@@ -106,7 +105,5 @@ def _once(training: Cohort, model: Regression, function: Callable[..., Any], *ar
 
 
 def _held_out(model: Regression, people: Cohort, horizons: np.ndarray, settings: Settings) -> np.ndarray:
-    """A patient's rows are held out together, or the others would give them away."""
-    column = settings.cluster
-    together = column is not None and people.has(column) and people.column(column).nunique() >= FOLDS
-    return model.origin.cross_validate(people.frame.take(people.rows), horizons, column if together else None)
+    cluster = held_out_together(people, settings.cluster)
+    return model.origin.cross_validate(people.frame.take(people.rows), horizons, cluster)

@@ -14,7 +14,7 @@ from riskval.core.errors import InputError, row_count
 from riskval.data.cohort import Cohort
 from riskval.data.columns import Columns
 from riskval.data.outcomes import causes, stages_passed
-from riskval.models.origin import FOLDS
+from riskval.models.origin import FOLDS, held_out_together
 
 log = logging.getLogger("riskval")
 
@@ -53,7 +53,7 @@ def fit_risk_model(o: Namespace, training: Any) -> tuple[Any, pd.Series | None]:
             "seed": o.seed or 0,
             "horizon": horizon,
             "extrapolate": bool(o.extrapolate),
-            "cluster": o.cluster if o.cluster in training and training[o.cluster].nunique() >= FOLDS else None,
+            "cluster": held_out_together(_cohort(training), o.cluster),
         }
         try:
             held_out = riskval.cross_validate(_fit, training, o, outcome=o.outcome, **settings).reindex(everyone)

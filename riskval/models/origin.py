@@ -13,6 +13,11 @@ from riskval.models.cross_validation import cross_validate
 FOLDS = 10
 
 
+def held_out_together(cohort: Cohort, cluster: Hashable) -> Hashable:
+    """The ``cluster`` column, if it can fill the folds. A patient's other rows would give a held-out one away."""
+    return cluster if cluster is not None and cluster in cohort and cohort.column(cluster).nunique() >= FOLDS else None
+
+
 class Origin:
     """The call that fitted a model, and a checksum of the ``columns`` that it read, in any order of the rows."""
 
