@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import shlex
 import shutil
 import subprocess
@@ -40,6 +41,8 @@ class Tables:
 
     def commands(self) -> Iterator[str]:
         """Each command beside a script that imports the peer, reads the same files and runs it."""
+        # pip compiles what it installs, the peers included. A checkout has no bytecode under PYTHONDONTWRITEBYTECODE.
+        compileall.compile_dir(timing.ROOT / "riskval", quiet=1)
         yield self._heading()
         for job in (x for x in self.jobs if x.command):
             cells = [_cell(self._command(job, rows), self._script(job, rows)) for rows in self.sizes]
