@@ -1,5 +1,5 @@
 """``python -m riskval`` is the ``riskval`` command."""
 
-from riskval.cli import main
+from riskval.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -2,8 +2,6 @@
 
 import json
 import math
-import sys
-import textwrap
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from riskval import __version__
-from riskval.cli import sample_size
 from riskval.cli.options import OF_CENTRES
 from riskval.cli.rules import INPUTS
 from riskval.core.errors import InputError
@@ -39,22 +36,13 @@ TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
 }
 
 
-def write(found: Result | Horizons | Updated, o: Namespace, earlier_notes: list[str]) -> None:
-    """Print the result, and write the report or the model. Nothing is printed unless all of it can be."""
+def written(found: Result | Horizons | Updated, o: Namespace, earlier_notes: list[str]) -> tuple[str, list[str]]:
+    """The text for standard output, and the notes for standard error. Any report or model file is saved first."""
     if isinstance(found, Updated):
-        text, notes = repr(found), [*earlier_notes, f"The model is in {found.save(o.save)}."]
-    elif o.command == "sample-size":
-        text, notes = sample_size.written(found, o.format, earlier_notes)
-    elif isinstance(found, Horizons):
-        text, notes = _by_horizon(found, o, earlier_notes)
-    else:
-        text, notes = _one(found, o, earlier_notes)
-    for note in notes:
-        lines = f"Note: {note}"
-        print(lines if "\n" in note else textwrap.fill(lines, 100, subsequent_indent="  "), file=sys.stderr)
-    # A label must not stop the run on a console that cannot show it.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        return repr(found), [*earlier_notes, f"The model is in {found.save(o.save)}."]
+    if isinstance(found, Horizons):
+        return _by_horizon(found, o, earlier_notes)
+    return _one(found, o, earlier_notes)
 
 
 def _by_horizon(results: Horizons, o: Namespace, earlier_notes: list[str]) -> tuple[str, list[str]]:

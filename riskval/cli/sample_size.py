@@ -96,19 +96,19 @@ def run(o: Namespace) -> Any:
     return riskval.sample_size(risks, weights=None if o.weights is None else cohort.not_negative(o.weights), **settings)
 
 
-def written(size: Any, form: str | None, earlier_notes: list[str]) -> tuple[str, list[str]]:
+def written(found: Any, o: Namespace, earlier_notes: list[str]) -> tuple[str, list[str]]:
     """The text for standard output, and the notes for standard error."""
     from riskval.views import sample_size as view
     from riskval.views import spreadsheet
 
-    notes = [*earlier_notes, *view.notes(size)]
-    if form == "csv":
-        return spreadsheet.csv(size.table)[:-1], notes
-    if form == "json":
-        document = {"version": riskval.__version__, "summary": view.headline(size), "notes": notes}
-        document |= {"n": size.n, "events": size.events, "criterion": size.criterion}
-        return json.dumps(document | {"criteria": json.loads(size.table.to_json(orient="records"))}, indent=2), notes
-    return repr(size), earlier_notes
+    notes = [*earlier_notes, *view.notes(found)]
+    if o.format == "csv":
+        return spreadsheet.csv(found.table)[:-1], notes
+    if o.format == "json":
+        document = {"version": riskval.__version__, "summary": view.headline(found), "notes": notes}
+        document |= {"n": found.n, "events": found.events, "criterion": found.criterion}
+        return json.dumps(document | {"criteria": json.loads(found.table.to_json(orient="records"))}, indent=2), notes
+    return repr(found), earlier_notes
 
 
 def _flag(name: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from riskval.core.chain import Traced, Values, gradients
 from riskval.core.masses import Masses, Resample
@@ -63,7 +63,9 @@ class PlannedCohort:
         """The rate of censoring, λ, that loses the share ``censored``."""
         if not self.censored:
             return 0.0
-        return optimize.brentq(lambda rate: rate * (self.share @ self._time_followed(rate)) - self.censored, 0, 1e9)
+        from scipy.optimize import brentq
+
+        return brentq(lambda rate: rate * (self.share @ self._time_followed(rate)) - self.censored, 0, 1e9)
 
     def _time_followed(self, loss_rate: float) -> np.ndarray:
         return special.exprel(-self.hazard - loss_rate)
