@@ -13,7 +13,6 @@ import pandas as pd
 from scipy.special import expit
 
 import riskval
-from riskval.book import prostate
 from riskval.core.splines import bends
 
 HORIZON = 5.0
@@ -62,6 +61,8 @@ class Study:
 
 def trial() -> Study:
     """The synthetic PLCO and SELECT, with the terms of Chen's Tables 4.7 and 4.8."""
+    from riskval.book import prostate  # it loads the book's libraries, which the other studies' memory should not count
+
     plco, select = (riskval.simulate.load(f"scenario2_{name}") for name in ("plco", "select"))
     model = riskval.fit_cox(plco, prostate.FIVE_YEAR_RISK, entry="age", time="exit_age", outcome="cancer")
     plco, select = (cohort.assign(risk=model.predict_risk(cohort, horizon=HORIZON)) for cohort in (plco, select))

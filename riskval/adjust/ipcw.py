@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskval.adjust.censoring import CensoringMethod, Estimator
-from riskval.core.chain import Tails, Values, exp, running_product, take
+from riskval.core.chain import Tails, Values, exp, join, plain, running_product, take
 from riskval.core.notes import Description
 from riskval.data.design import Design, Model
 from riskval.data.outcomes import Outcomes
@@ -13,6 +13,7 @@ from riskval.data.sample import Group, Sample
 from riskval.data.stepwise import Stepwise
 from riskval.data.wording import in_words
 from riskval.solvers.cox_refit import RefittedCox
+from riskval.solvers.ordering import order_of, places
 from riskval.solvers.search import Search
 
 
@@ -49,7 +50,7 @@ class IPCW(CensoringMethod):
 def stages(outcomes: Outcomes) -> np.ndarray:
     """The order of the times. Odd stages are the censoring times; an event at one falls in the even stage before."""
     assert outcomes.time is not None
-    return 2 * np.searchsorted(np.unique(outcomes.time[outcomes.censored]), outcomes.time) + outcomes.censored
+    return 2 * places(np.unique(outcomes.time[outcomes.censored]), outcomes.time) + outcomes.censored
 
 
 class KaplanMeierWeights(Estimator):
@@ -59,14 +60,15 @@ class KaplanMeierWeights(Estimator):
 
     def __init__(self, outcomes: Outcomes) -> None:
         stage, censored = stages(outcomes), outcomes.censored
-        self.order = np.argsort(stage)
+        self.order = order_of(stage)
         self.tails = Tails(np.searchsorted(stage[self.order], np.arange(-1, stage[censored].max() + 2)), len(stage))
-        self.slot, self.known = stage // 2, (~censored).astype(float)
+        self.slot = np.where(censored, 0, stage // 2 + 1)
 
     def weights(self, mass: Values) -> Values:
         left = self.tails(take(mass, self.order)) + 1e-100  # a resample may have nobody left
         at_risk, uncensored = take(left, slice(0, None, 2)), take(left, slice(1, None, 2))
-        return take(running_product(at_risk / uncensored), self.slot) * self.known
+        of_censored = np.zeros((*plain(mass).shape[:-1], 1))
+        return take(join(of_censored, running_product(at_risk / uncensored)), self.slot)
 
 
 class CoxWeights(Estimator):

@@ -13,6 +13,7 @@ from riskval.core.masses import Ranking
 from riskval.core.notes import Description
 from riskval.data.outcomes import Outcomes
 from riskval.data.sample import Group, Sample
+from riskval.solvers.ordering import places
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class KernelOutcomes(Estimator):
     def __init__(self, outcomes: Outcomes, bandwidth: float) -> None:
         assert outcomes.time is not None
         event_times = np.unique(outcomes.time[outcomes.cause > 0])
-        missed = len(event_times) - np.searchsorted(event_times, outcomes.time, side="right")
+        missed = len(event_times) - places(event_times, outcomes.time, "right")
         self.follow_up, self.bandwidth = (missed, outcomes.cause.astype(np.int64), outcomes.censored), bandwidth
         self.case = (outcomes.cause == 1).astype(float)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskval.adjust.censoring import censoring_of
 from riskval.adjust.step import Cohorts, Counts
-from riskval.core.chain import Values, derived, plain
+from riskval.core.chain import Values, derived, plain, take
 from riskval.core.errors import InputError
 from riskval.core.notes import Coefficients, Note
 from riskval.data.cohort import Cohort
@@ -27,7 +27,7 @@ class Decisions:
     unit = "people"
     notes: Sequence[Note] = ()
     labels: Mapping[str, np.ndarray] = MappingProxyType({})
-    people: np.ndarray | slice = slice(None)  # whom each decision is about
+    people: np.ndarray | None = None  # whom each decision is about, unless it is each person in turn
 
     def __init__(self, cohorts: Cohorts) -> None:
         self.sample, self.cohort, self.censoring = cohorts.sample, cohorts.sample.cohort, censoring_of(cohorts)
@@ -45,11 +45,11 @@ class Decisions:
 
     def mass(self, counts: Counts) -> Values:
         """That of the person behind each decision."""
-        return counts.mass(self.sample)
+        return take(counts.mass(self.sample), self.people)
 
     def fitting_mass(self, counts: Counts) -> Values:
         """What a logistic model of the decisions is fitted to."""
-        return self.censoring.known_mass(counts)
+        return take(self.censoring.known_mass(counts), self.people)
 
     def product(self, by_decision: Values) -> Values:
         """Multiply over each person's decisions."""
@@ -66,7 +66,7 @@ class Decisions:
     @property
     def of_verified(self) -> np.ndarray:
         """Which decisions are about people who were verified in the end."""
-        return np.asarray(self.sample.verified)[self.people] > 0
+        return take(np.asarray(self.sample.verified), self.people) > 0
 
 
 class Practice(ABC):
@@ -119,12 +119,18 @@ class LogisticPractice(Practice):
         self.decisions, self.design = decisions, Design(model, decisions.cohort)
         self.wording = f"{kind} on {in_words(model, decisions.cohort.names)}"
         mass = plain(decisions.fitting_mass(whole))
-        self.model = Logistic.of_outcome(decisions.laid_out(self.design.release()), mass, decisions.verified, self.design.search)
+        self.model = Logistic.of_outcome(
+            decisions.laid_out(self.design.release()), mass, decisions.verified, self.design.search
+        )
 
     def rows(self, decisions: Decisions) -> Centred:
         own = decisions is self.decisions
         rows = self.model.design if own else decisions.laid_out(self.design.apply(decisions.cohort))
-        name, unseen = f"The verification model of the {self.decisions.cohort.name}", self.model.undetermined(rows)
+        name, left_open = (
+            f"The verification model of the {self.decisions.cohort.name}",
+            self.model.solution.aliased.size,
+        )
+        unseen = self.model.undetermined(self.model.design.moved_to(rows) @ rows.x) if left_open else {}
         refuse_unusable(name, self.model.solution.converged, unseen, self.design.names, decisions.cohort)
         return rows
 

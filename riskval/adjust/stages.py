@@ -40,12 +40,6 @@ class Stage(Decisions):
         self.people = np.flatnonzero(reached)
         self.cohort, self.verified = self.cohort.take(self.people), passed[self.people].astype(float)
 
-    def mass(self, counts: Counts) -> Values:
-        return take(super().mass(counts), self.people)
-
-    def fitting_mass(self, counts: Counts) -> Values:
-        return take(super().fitting_mass(counts), self.people)
-
 
 class Stages(Decisions):
     """The decisions of the first stage, then those of the second, and so on."""
@@ -63,9 +57,6 @@ class Stages(Decisions):
         self.cohort, self.labels = self.cohort.take(self.people), {"stage": np.array(columns)[stage]}
         self.places = np.full((len(columns), everyone), len(stage))  # beyond the end, for a stage not reached
         self.places[stage, self.people] = np.arange(len(stage))
-
-    def mass(self, counts: Counts) -> Values:
-        return take(super().mass(counts), self.people)
 
     def _by_stage(self, by_decision: Values, otherwise: float) -> list[Values]:
         padded = join(by_decision, np.full((*plain(by_decision).shape[:-1], 1), otherwise))

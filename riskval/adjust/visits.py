@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from riskval.adjust.practice import Decisions, LogisticPractice, Practice
-from riskval.adjust.step import Cohorts, Counts
-from riskval.core.chain import Values, derived, plain, take
+from riskval.adjust.step import Cohorts
+from riskval.core.chain import Values, derived, plain
 from riskval.core.errors import InputError
 from riskval.core.notes import Note
 from riskval.data.cohort import Cohort
 from riskval.data.design import Model
 from riskval.data.outcomes import indicator
 from riskval.data.stepwise import Stepwise
+from riskval.solvers.ordering import order_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Visits(Decisions):
     """A cohort's visits before the horizon, in the order of its people."""
 
     unit = "visits"
+    people: np.ndarray
 
     def __init__(self, asked: PerVisit, cohorts: Cohorts) -> None:
         super().__init__(cohorts)
@@ -77,21 +79,19 @@ class Visits(Decisions):
         if sample.outcomes.time is not None:
             used &= visits.not_negative(asked.time, needed=used) <= sample.outcomes.horizon
         rows = np.flatnonzero(used)
-        rows = rows[np.argsort(person[rows], kind="stable")]
-        ever, self.cohort, self.person = self.verified, visits.take(rows), person[rows]
+        rows = rows[order_of(person[rows])]
+        ever, self.cohort, self.people = self.verified, visits.take(rows), person[rows]
         self.verified = indicator(self.cohort, asked.verified or sample.verified_column).astype(float)
-        unexplained = ever > np.bincount(self.person, self.verified, len(people))
+        unexplained = ever > np.bincount(self.people, self.verified, len(people))
         remedy = f"Add the visit that led to it to the {visits.name}."
         people.refuse(unexplained, sample.verified_column, "says verified, at none of the visits,", remedy)
-        self.visited, self.starts = np.unique(self.person, return_index=True)
+        self.starts = np.flatnonzero(np.diff(self.people, prepend=-1))
+        self.visited = self.people[self.starts]
 
-    def mass(self, counts: Counts) -> Values:
-        return take(counts.mass(self.sample), self.person)
-
-    fitting_mass = mass  # Censoring only ends the visits, so it needs no weights.
+    fitting_mass = Decisions.mass  # Censoring only ends the visits, so it needs no weights.
 
     def product(self, by_decision: Values) -> Values:
         factors = plain(by_decision)
         result = np.ones((*factors.shape[:-1], len(self.sample)))
         result[..., self.visited] = np.multiply.reduceat(factors, self.starts, axis=-1)
-        return derived(result, (by_decision, lambda g: (g * result)[self.person] / factors))
+        return derived(result, (by_decision, lambda g: (g * result)[self.people] / factors))

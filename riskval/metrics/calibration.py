@@ -113,13 +113,15 @@ def _finite_logits(ranking: Ranking) -> tuple[np.ndarray | None, np.ndarray]:
 
 
 def _design(ranking: Ranking, form: str) -> Centred:
+    if form == "intercept":
+        return ranking.once(_design, "slope").without_columns()
     return Centred(_columns(ranking, ranking.once(_finite_logits)[1], form))
 
 
 def _columns(ranking: Ranking, logit: np.ndarray, form: str) -> np.ndarray:
     if form == "curve":
         return np.column_stack([logit, bends(logit, ranking.once(_knots))])
-    return logit[:, None] if form == "slope" else np.empty((len(logit), 0))
+    return logit[:, None]
 
 
 def _knots(ranking: Ranking) -> np.ndarray:

@@ -21,7 +21,8 @@ def expected_auc(masses: Masses) -> Values:
     It is the model-based concordance of van Klaveren and others (2016), as cited by Chen (2022), section 5.
     """
     everyone = masses.ranking.once(_everyone_a_case)
-    return auc(Resample(everyone, masses.expected * masses.risk, masses.expected * (1 - masses.risk)))
+    case = masses.expected * masses.risk
+    return auc(Resample(everyone, case, masses.expected - case))
 
 
 def _everyone_a_case(ranking: Ranking) -> Masses:

@@ -8,6 +8,7 @@ import numpy as np
 from riskval.core.chain import Tails, Traced, Values, derived, exp, plain, take
 from riskval.core.times import merge_ties
 from riskval.solvers.cox import Cox, CoxFit
+from riskval.solvers.ordering import order_of
 from riskval.solvers.search import Search
 
 _TOLERANCE = 1e-7
@@ -20,7 +21,7 @@ class RiskSets:
     def __init__(self, time: np.ndarray, event: np.ndarray) -> None:
         # Those who outlast every event stay in their own order, which makes them quick to fetch.
         early = time <= time[event].max(initial=time.min())
-        self.order = np.append(np.flatnonzero(early)[np.argsort(time[early])], np.flatnonzero(~early))
+        self.order = np.append(np.flatnonzero(early)[order_of(time[early])], np.flatnonzero(~early))
         self.events = np.flatnonzero(event[self.order])[::-1].copy()  # from the last, so that tails are running sums
         self.time = time[self.order]
         self.at_risk = Tails(np.searchsorted(self.time[: early.sum()], self.time[self.events]), len(time))

@@ -1,6 +1,7 @@
 """A logistic model that is fitted once, and then gives its coefficients under any other masses."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -21,9 +22,16 @@ class Centred:
 
     def rows(self, design: np.ndarray) -> np.ndarray:
         """Lay out any people so that ``coefficients @ rows`` is their linear predictor."""
-        x = np.ones((design.shape[1] + 1, len(design)))
+        x = np.empty((design.shape[1] + 1, len(design)))
+        x[0] = 1
         np.subtract(design.T, self.centre[:, None], out=x[1:])
         return x
+
+    def without_columns(self) -> "Centred":
+        """The intercept alone, with no copy."""
+        alone = copy(self)
+        alone.centre, alone.x = self.centre[:0], self.x[:1]
+        return alone
 
     def moved_to(self, other: "Centred") -> np.ndarray:
         """The matrix that turns coefficients for this layout into those for another of the same columns."""
@@ -130,12 +138,9 @@ class Logistic:
                 coefficients[row] = self._placed(fit.estimate(finite), used)
         return coefficients
 
-    def undetermined(self, people: Centred) -> dict[int, np.ndarray]:
+    def undetermined(self, rows: np.ndarray) -> dict[int, np.ndarray]:
         """By design column, the people whose prediction needs a coefficient that the fit left open."""
-        found: dict[int, np.ndarray] = {}
-        if not self.solution.aliased.size:
-            return found
-        rows = self.design.moved_to(people) @ people.x
+        found = {}
         for alias in self.solution.aliased.T:
             column = self.used[np.flatnonzero(alias == 1)[-1]]
             scale = np.abs(rows[column]).max() + 1e-9 * abs(self.design.centre[column - 1])

@@ -43,7 +43,7 @@ class Checks:
     def __init__(self, analysis: Analysis, setup: Setup) -> None:
         self._analysis, self._setup, self._selection = analysis, setup, setup.step("selection")
         self._samples = {x.role: x for x in (analysis.arms["none"].sample, setup.training) if x}
-        self._masses = {role: plain(x.mass(np.ones(len(x)))) for role, x in self._samples.items()}
+        self._masses = {role: plain(x.mass(analysis.counts[role])) for role, x in self._samples.items()}
         self._n, self.weighting = len(self._samples["validation"]), _weighting(setup.step("verification"))
 
     @cached_property
@@ -93,7 +93,7 @@ class Checks:
         columns = ["weight", "people", *CENTILES, "largest", "effective_size", "tail_shape", "heavy"]
         return pd.DataFrame(rows, columns=columns)
 
-    @cached_property
+    @property
     def weight_values(self) -> dict[str, np.ndarray]:
         """Each kind of weight, among the people in whom it counts, times any sampling weight and with mean 1.
 
@@ -110,7 +110,8 @@ class Checks:
         for step in arms["training"].steps if "training" in arms else ():
             if (weighting := _weighting(step)) and weighting.weights is not None:
                 found["training verification"] = self._masses["training"] * weighting.weights
-        return {name: w[w > 0] / w[w > 0].mean() for name, w in found.items()}
+        positive = {name: w[w > 0] for name, w in found.items()}
+        return {name: w / w.mean() for name, w in positive.items()}
 
     @cached_property
     def effective_sizes(self) -> pd.DataFrame:
@@ -175,7 +176,7 @@ class Checks:
             return pd.DataFrame()
         return pd.DataFrame(self._selection.formula.values(*(x.cohort for x in self._samples.values())), copy=False)
 
-    @cached_property
+    @property
     def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log selection weights of the validation and of the training rows, and the masses of the latter."""
         fit = self._selection

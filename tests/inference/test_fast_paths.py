@@ -6,7 +6,10 @@ import pytest
 from scipy.special import expit
 
 import riskval
+from riskval.core.chain import Tails, take
 from riskval.solvers import newton
+from riskval.solvers.cox import Cox
+from riskval.solvers.cox_refit import RefittedCox
 from riskval.solvers.logistic import Centred, Logistic
 from riskval.solvers.product_limit import product_limit
 from riskval.solvers.refit import Refit
@@ -30,9 +33,12 @@ def test_the_product_limit_is_right_to_its_bound(causes):
     np.testing.assert_allclose(product_limit(jumps, relative, first, stop), expected, atol=1e-8, rtol=0)
 
 
-@pytest.mark.parametrize(("loss", "bandwidth"), [(0.02, 1), (0.05, 0.1), (0.6, 0.3)])
-def test_the_kernel_outcome_is_right_to_its_bound_with_continuous_times(loss, bandwidth):
-    people = draw(8000, np.random.default_rng(0), loss=loss, death=0.03).assign(days=lambda x: x.time)
+# Only with the larger cohorts are any runs of times light enough for the series.
+@pytest.mark.parametrize(
+    ("rows", "loss", "bandwidth"), [(8000, 0.02, 1), (8000, 0.05, 0.1), (80_000, 0.02, 1), (80_000, 0.6, 0.3)]
+)
+def test_the_kernel_outcome_is_right_to_its_bound_with_continuous_times(rows, loss, bandwidth):
+    people = draw(rows, np.random.default_rng(0), loss=loss, death=0.03).assign(days=lambda x: x.time)
     follow_up = riskval.FollowUp("days", HORIZON, [2], riskval.Kernel(bandwidth))
     result = riskval.validate(people, risk="risk", outcome="status", follow_up=follow_up, weights="sampling", ci=None)
     found = result.masses().eval("case / (case + control)")
@@ -55,9 +61,46 @@ def test_sparse_cells_and_heavy_weights_refit_as_newton_does_without_falling_bac
     masses = riskval.Bootstrap().counts([n], range(40))[0] * weight
     fast = Refit(model.x, weight, model.solution, 0.0)(masses, masses * case, False)
     assert np.isnan(fast[:, 0]).sum() <= 1
-    for coefficients, mass in zip(model.refit(masses, masses * case), masses, strict=True):
+    binary = Logistic.of_outcome(Centred(design), weight, case, None).refit(masses)
+    for coefficients, mass in zip([*model.refit(masses, masses * case), *binary], [*masses, *masses], strict=True):
         exact = newton.solve(model.x, mass, mass * case, np.zeros(len(model.x))).coefficients
         np.testing.assert_allclose(*(expit(b @ model.x)[mass > 0] for b in (coefficients, exact)), atol=1e-6)
+
+
+@pytest.mark.parametrize("rarest", [0.2, 0.01, 0.002])
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_block_of_cox_refits_equals_a_plain_fit_of_each(rarest, tied, monkeypatch):
+    random, n = np.random.default_rng(3), 3000
+    x = np.column_stack([random.normal(size=n), random.lognormal(0, 0.5, n), random.random(n) < rarest])
+    time, weight = random.exponential(np.exp(-x @ [0.5, -0.3, 1])), random.lognormal(0, 0.5, n)
+    event, time = (time < 1) & (random.random(n) < 0.7), np.minimum(np.ceil(20 * time) / 20 if tied else time, 1)
+    model, masses = RefittedCox(x, time, event, weight, None), riskval.Bootstrap().counts([n], range(20))[0] * weight
+    if rarest > 0.1:
+        monkeypatch.setattr(model.cox, "fit", None)  # nothing may fall back
+    found = model.cumulative_hazard(masses, model.sets.so_far(time), model.rows(x))
+    for hazard, mass in zip(found, masses, strict=True):
+        exact = Cox(x, time, event, ties="breslow").fit(mass).cumulative_hazard(time, x)
+        np.testing.assert_allclose(*(np.exp(-h[mass > 0]) for h in (hazard, exact)), atol=1e-6)
+
+
+@pytest.mark.parametrize("length", [0, 1, 4, 7, 5002])
+def test_a_blocks_tails_and_rows_are_numpys(length):
+    random = np.random.default_rng(length)
+    block, positions = random.normal(size=(3, length)), random.integers(length + 1, size=40)
+    expected = np.transpose([block[:, at:].sum(axis=1) for at in positions])
+    np.testing.assert_allclose(Tails(positions, length)(block), expected, atol=1e-11)
+    np.testing.assert_allclose(Tails(positions, length)(block[0]), expected[0], atol=1e-11)
+    np.testing.assert_array_equal(take(block, rows := positions[positions < length]), block[:, rows])
+
+
+def test_influence_values_in_single_precision_give_the_same_errors(monkeypatch):
+    validation, training = pair((6000, 6000), loss=0.05)
+    call = {"risk": "risk", "training": training, "selection": "x + z", **arguments("detected", riskval.IPCW())}
+    double = riskval.validate(validation, **call).table.se
+    monkeypatch.setattr("riskval.inference.covariance.MOST_IN_DOUBLE", 0)
+    single = riskval.validate(validation, **call).table.se
+    np.testing.assert_allclose(single, double, rtol=1e-7)
+    assert (single != double).any()
 
 
 @pytest.mark.parametrize("target", ["detected", "verified", "disease"])

@@ -143,7 +143,7 @@ def _curves(result: Tables) -> Iterator[Picture]:
         shown = [
             x.adjustment for x in result.cells(model) if x.adjustment in ("training", "none", result.adjustments[-1])
         ]
-        risks = result.masses("none", model)["risk"]
+        centiles = np.quantile(result.masses("none", model)["risk"], grid)
         thresholds = result.curve("decision", model, adjustments="none", bands=False)["threshold"].to_numpy()[::4]
         plots: list[tuple[bool, str, str, dict[str, Any]]] = [
             (
@@ -159,7 +159,7 @@ def _curves(result: Tables) -> Iterator[Picture]:
                 "roc",
                 "ROC curve. The nearer to the top left corner, the better the model tells cases from non-cases."
                 + bands,
-                {"at": np.union1d(np.quantile(risks, grid), [0, 1])},
+                {"at": np.union1d(centiles, [0, 1])},
             ),
             (
                 outcomes and not screening,
