@@ -95,6 +95,8 @@ class Resampled(Estimates):
         return Resampled(analysis, self.level, self.bootstrap, keys)
 
     def _estimate(self, keys: Sequence[Key]) -> None:
+        import scipy.linalg  # noqa: F401 (the compiled loops use its BLAS, whose threads are limited only once loaded)
+
         keys = list(dict.fromkeys([*keys, *(term for key in keys for term in terms_behind(self.analysis, key))]))
         values, bootstrap = self.analysis.evaluate(None, keys), self.bootstrap
         block = min(max(BLOCK // sum(self.analysis.sizes.values()), 2), 200)

@@ -103,7 +103,8 @@ class RefittedCox:
             observed = events @ self.x.take(self.sets.events, axis=1).T
 
             def score(coefficients: np.ndarray) -> np.ndarray:
-                weighted = exp(coefficients @ self.x)
+                weighted = coefficients @ self.x
+                np.exp(weighted, out=weighted)
                 weighted *= mass
                 weighted *= self.sets.until_exit(events / (self.sets.at_risk(weighted) + 1e-100))
                 return observed - weighted @ self.x.T
