@@ -98,9 +98,10 @@ class Reading:
         if not (selections := list(self.settings.selections.values())):
             return training
         formulas = [formula_of(x.model or "1", validation.names) for x in selections]
-        columns = {name: x for formula in formulas for name, x in formula.arrays(validation, training).items()}
+        readers = {name: formula for formula in formulas for name in formula.variables}
+        columns = ((name, formula.read(name, [validation, training])) for name, formula in readers.items())
         weight = np.ones(len(training)) if weights is None else sampling_weights(training, weights)
-        self.overlap = Overlap(columns, len(validation), training, weight, selections[0].overlap == "restrict")
+        self.overlap = Overlap(columns, training, weight, selections[0].overlap == "restrict")
         return self.overlap.common_part
 
     def describe(self) -> Description:

@@ -176,7 +176,7 @@ def _from_risks(risks: Any, weights: Any) -> PlannedCohort:
             "Give the model's predicted risks, not the outcomes or their mean."
         )
     if weights is None and len(risk) > 2 * GROUPS:  # narrow groups of risks give the same sizes, to 1 in 1,000
-        starts = np.unique(((1 - np.cos(np.linspace(0, np.pi, GROUPS, endpoint=False))) / 2 * len(risk)).astype(int))
+        starts = pd.unique(((1 - np.cos(np.linspace(0, np.pi, GROUPS, endpoint=False))) / 2 * len(risk)).astype(int))
         sizes = np.diff(starts, append=len(risk))
         return PlannedCohort(sums_in_order(risk, starts) / sizes, sizes / len(risk), np.ones(len(sizes)))
     return PlannedCohort(risk, np.full(len(risk), 1 / len(risk)), weight / weight.mean())

@@ -6,6 +6,7 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from riskval.core.errors import InputError, joined
 from riskval.core.notes import Description
@@ -73,12 +74,12 @@ class Impute:
             return [cohort]
         coded = {name: _Coded(cohort, name, known[:, 0]) for name in variables}
         gaps = {name: x for name, x in coded.items() if x.missing.any()}
-        fixed = [known.T, *(x.columns(x.score) for name, x in coded.items() if name not in gaps)]
+        fixed = [*known.T, *(row for name, x in coded.items() if name not in gaps for row in x.columns(x.score))]
         if centre is not None:
             fixed += [_mean_of_the_others(x, centre) for x in (known[:, 0], *(x.score for x in gaps.values()))]
         streams = np.random.SeedSequence(self.seed, spawn_key=(stream,)).spawn(self.copies)
-        matrix = _independent(np.vstack(fixed))
-        draws = (_draw(list(gaps.values()), matrix, np.random.default_rng(x)) for x in streams)
+        fixed = _independent(fixed)
+        draws = (_draw(list(gaps.values()), fixed, np.random.default_rng(x)) for x in streams)
         return [cohort.filled(dict(zip(gaps, x, strict=True))) for x in draws]
 
 
@@ -118,14 +119,14 @@ class _Coded:
             return scores == self.levels[np.isin(self.levels, scores)][1:, None]
         return scores[None]
 
-    def with_scores(self, scores: np.ndarray) -> pd.Series:
+    def with_scores(self, scores: np.ndarray) -> ExtensionArray:
         """The frame's column, with the values of these scores in its gaps."""
         rows = np.arange(len(self.cohort.frame))
         rows[self.cohort.rows[self.missing]] = self.holders[places(self.levels, scores)]
-        return self.cohort.frame[self.name].take(rows)
+        return self.cohort.frame[self.name].array.take(rows)
 
 
-def _draw(gaps: Sequence[_Coded], fixed: np.ndarray, random: np.random.Generator) -> list[pd.Series]:
+def _draw(gaps: Sequence[_Coded], fixed: Sequence[np.ndarray], random: np.random.Generator) -> list[ExtensionArray]:
     """One copy of each incomplete column.
 
     Matching alone treats the donors as the whole population, and so understates the uncertainty. So the complete rows
@@ -134,7 +135,7 @@ def _draw(gaps: Sequence[_Coded], fixed: np.ndarray, random: np.random.Generator
     incomplete = np.any([x.missing for x in gaps], axis=0)
     first = np.flatnonzero(incomplete)
     rows = np.append(first, random.choice(np.flatnonzero(~incomplete), len(incomplete) - len(first)))
-    others, noise = fixed.take(rows, 1), random.normal(size=len(rows))
+    others, noise = [x.take(rows)[None] for x in fixed], random.normal(size=(1, len(rows)))
     scores = {x: x.score.take(rows) for x in gaps}
     missing = {x: np.isnan(score) for x, score in scores.items()}
     for x, score in scores.items():  # each gap starts at the known value that is nearest to their mean
@@ -142,7 +143,7 @@ def _draw(gaps: Sequence[_Coded], fixed: np.ndarray, random: np.random.Generator
         score[missing[x]] = known[np.abs(known - known.mean()).argmin()]
     for x in sorted(gaps, key=lambda x: np.count_nonzero(missing[x])) * (CYCLES if len(gaps) > 1 else 1):
         terms = [y.columns(scores[y]) for y in sorted(gaps, key=lambda y: not y.nominal) if y is not x]
-        design = np.vstack([np.ones(len(rows)), *terms, others, noise])
+        design = [np.ones((1, len(rows))), *terms, *others, noise]
         scores[x][missing[x]] = matched(design, scores[x], missing[x], DONORS, random)
     return [x.with_scores(scores[x][missing[x]]) for x in gaps]
 
@@ -166,7 +167,8 @@ def _mean_of_the_others(values: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return (np.bincount(centre, own)[centre] - own) / (np.bincount(centre, known)[centre] - known + 1)
 
 
-def _independent(matrix: np.ndarray) -> np.ndarray:
-    """The rows that vary, and that the ones before them do not determine; centred."""
-    centred = (matrix - matrix.mean(axis=1, keepdims=True))[np.ptp(matrix, axis=1) > 0]
-    return centred[independent_columns(products(centred, np.ones(matrix.shape[1])))]
+def _independent(terms: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Those that vary, and that the ones before them do not determine; centred."""
+    centred = np.array([x for x in terms if x.min() < x.max()], float).reshape(-1, len(terms[0]))
+    centred -= centred.mean(axis=1, keepdims=True)
+    return [centred[at] for at in independent_columns(products(centred, np.ones(len(terms[0]))))]

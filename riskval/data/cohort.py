@@ -130,11 +130,11 @@ class Cohort:
         part.given = len(part)
         return part
 
-    def filled(self, columns: dict[Hashable, pd.Series]) -> Cohort:
+    def filled(self, columns: dict[Hashable, ExtensionArray]) -> Cohort:
         """A copy with some of the frame's columns replaced by imputed ones."""
         copy, frame = self.take(slice(None)), self.frame.copy(deep=False)
         for name, values in columns.items():
-            frame[name] = values.array
+            frame[name] = values
         copy.frame, copy.imputed = frame, {name: int(self.absent(name).sum()) for name in columns}
         copy._read = {name: x for name, x in self._read.items() if name not in columns}
         return copy

@@ -19,11 +19,12 @@ def covariate(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = F
     return pd.Series(stacked(cohorts, column, categorical), copy=False)
 
 
-def stacked(cohorts: Sequence[Cohort], column: Hashable, categorical: bool = False) -> Covariate:
-    """One column over the stacked cohorts."""
+def stacked(
+    cohorts: Sequence[Cohort], column: Hashable, categorical: bool = False, out: np.ndarray | None = None
+) -> Covariate:
+    """One column over the stacked cohorts. Numbers go into ``out``, if it is given."""
     if not categorical and all(x.is_numeric(column) or x.column(column).dtype.kind != "O" for x in cohorts):
-        numbers = [cohort.numbers(column) for cohort in cohorts]
-        return np.concatenate(numbers) if len(numbers) > 1 else numbers[0]
+        return np.concatenate([cohort.numbers(column) for cohort in cohorts], out=out)
     parts = [cohort.complete(column) for cohort in cohorts]
     if len({part.dtype.kind == "b" for part in parts}) > 1:  # one cohort's True is the other's 1
         parts = [part.astype(int) if part.dtype.kind == "b" else part for part in parts]

@@ -61,11 +61,14 @@ class Design:
         terms = self.formula.terms
         if searched and any(len(term) > 2 or any((x,) not in terms for x in term) for term in terms):
             raise InputError(f"Give Stepwise main effects only, joined by +, not {self.formula.text!r}.")
-        values = self.formula.arrays(*cohorts)
+        room = self._room(cohorts)
+        values = {
+            name: self.formula.read(name, cohorts, row) for name, row in zip(self.formula.variables, room, strict=True)
+        }
         self.numeric = {name for name, column in values.items() if column.dtype.kind == "f"}
         self._logical = {name for name in self.numeric if cohorts[0].is_logical(name)}
         self.learnt: dict[str, Any] = {}
-        self.matrix, self.names, self.terms = self._build(values, cohorts)
+        self.matrix, self.names, self.terms = self._build(values, cohorts, room)
         self.search = Search(self.terms, searched.direction) if searched else None
 
     @classmethod
@@ -87,15 +90,16 @@ class Design:
     def applied(self, cohort: Cohort) -> tuple[np.ndarray, list[str], dict[tuple[str, ...], list[int]]]:
         """That matrix, with its ``names`` and ``terms``."""
         values: dict[str, Any] = {}
-        for name in self.formula.variables:
+        room = self._room([cohort])
+        for name, row in zip(self.formula.variables, room, strict=True):
             if name in self.numeric:
-                values[name] = cohort.numbers(name)
-                self.formula.refuse_missing_codes(cohort, name, values[name])
+                row[:], values[name] = cohort.numbers(name), row
+                self.formula.refuse_missing_codes(cohort, name, row)
             else:
                 values[name] = pd.Categorical(cohort.complete(name))
         trial = copy.copy(self)
         trial.learnt = dict(self.learnt)
-        built = trial._build(values, [cohort])
+        built = trial._build(values, [cohort], room)
         if lacking := [key for key in trial.learnt if key not in self.learnt]:
             raise InputError(
                 f"The model would have to take {listed(lacking)} from the people that it predicts for. Write out the "
@@ -108,7 +112,13 @@ class Design:
         text = self.formula.written(map(dict(zip(self.terms, self.formula.terms, strict=True)).__getitem__, terms))
         return Flexible(text, self.flexible.knots) if self.flexible else text
 
-    def _build(self, values: dict[str, Any], cohorts: Sequence[Cohort]) -> tuple[np.ndarray, list[str], dict]:
+    def _room(self, cohorts: Sequence[Cohort]) -> np.ndarray:
+        """A row to read each variable into. Where the terms are just those numbers, it serves as the matrix too."""
+        return np.empty((len(self.formula.variables), sum(map(len, cohorts))))
+
+    def _build(
+        self, values: dict[str, Any], cohorts: Sequence[Cohort], room: np.ndarray
+    ) -> tuple[np.ndarray, list[str], dict]:
         with self.formula.explained(), np.errstate(all="ignore"):
             nodes = dict.fromkeys(factor for term in self.formula.terms for factor in term)
             factors = {node: self._factor(node, evaluate(node, values, self.learnt), cohorts) for node in nodes}
@@ -118,7 +128,8 @@ class Design:
                     f"The formula {self.formula.text!r} needs {width:,} coefficients, and the limit is {MAX_TERMS}. "
                     "Use fewer categories or interactions."
                 )
-            matrix, terms = np.empty((width, sum(map(len, cohorts)))), {}
+            as_read = self.formula.is_sum and width == len(room) and self.numeric.issuperset(values)
+            matrix, terms = room if as_read else np.empty((width, room.shape[1])), {}
             names: list[str] = []
             for term, parts in coded.items():
                 crossed = [x[::-1] for x in product(*(part.items() for part in reversed(parts)))]

@@ -1,6 +1,6 @@
 """A formula's terms, as R would expand them, and the columns that they name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
@@ -86,18 +86,15 @@ class Formula:
             refuse_missing_codes(cohort, column, values, f"If it is a real value, write {keep} in the formula.")
 
     def values(self, *cohorts: Cohort) -> dict[str, pd.Series]:
-        """``arrays``, each as a Series."""
-        return {name: pd.Series(column, copy=False) for name, column in self.arrays(*cohorts).items()}
-
-    def arrays(self, *cohorts: Cohort) -> dict[str, Covariate]:
         """The formula's columns over the stacked cohorts."""
-        columns = {name: stacked(cohorts, name, name in self.categorical) for name in self.variables}
-        ends = list(accumulate(map(len, cohorts)))
-        for name, column in columns.items():
-            if isinstance(column, np.ndarray):
-                for cohort, end in zip(cohorts, ends, strict=True):
-                    self.refuse_missing_codes(cohort, name, column[end - len(cohort) : end])
-        return columns
+        return {name: pd.Series(self.read(name, cohorts), copy=False) for name in self.variables}
+
+    def read(self, name: str, cohorts: Sequence[Cohort], out: np.ndarray | None = None) -> Covariate:
+        """One of those columns. Numbers go into ``out``, if it is given."""
+        if isinstance(column := stacked(cohorts, name, name in self.categorical, out), np.ndarray):
+            for cohort, end in zip(cohorts, accumulate(map(len, cohorts)), strict=True):
+                self.refuse_missing_codes(cohort, name, column[end - len(cohort) : end])
+        return column
 
 
 def _expand(node: Node) -> list[Term]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import exp, floor, lgamma, log10
 from typing import Any
@@ -82,14 +82,14 @@ class Gaps(list[Gap]):
 class Overlap:
     """A training cohort with the sampling ``weight`` of each row, its ``gaps``, and which rows are ``outside`` in one.
 
-    With ``restrict``, the analysis leaves those rows out.
+    With ``restrict``, the analysis leaves those rows out. Each of the ``columns`` has the validation rows first.
     """
 
     def __init__(
-        self, values: Mapping[str, Covariate], n_validation: int, training: Cohort, weight: np.ndarray, restrict: bool
+        self, columns: Iterable[tuple[str, Covariate]], training: Cohort, weight: np.ndarray, restrict: bool
     ) -> None:
         self.training, self.weight, self.restrict = training, weight, restrict
-        self.gaps = find_gaps(values, n_validation, weight)
+        self.gaps = Gaps(gap for name, x in columns for gap in _gaps_of(name, x, len(x) - len(training), weight))
         self.outside = np.any([np.zeros(len(training), bool), *(gap.rows for gap in self.gaps)], axis=0)
         if restrict and self.outside.all():
             raise InputError(
@@ -125,26 +125,24 @@ class Overlap:
         return Description(methods=[methods], notes=[note])
 
 
-def find_gaps(values: Mapping[str, Covariate] | pd.DataFrame, n_validation: int, training_weight: np.ndarray) -> Gaps:
+def find_gaps(values: pd.DataFrame, n_validation: int, training_weight: np.ndarray) -> Gaps:
     """The gaps of each variable. ``values`` has the validation rows first, and then the training rows."""
-    gaps = Gaps()
-    for variable, given in values.items():
-        column = pd.Categorical(given) if isinstance(given.dtype, pd.CategoricalDtype) else np.asarray(given)
-        validation, training = column[:n_validation], column[n_validation:]
-        regions = [
-            Gap(variable, relation, limit, rows, training_weight[rows].sum() / training_weight.sum(), bracket)
-            for relation, limit, rows, bracket in _beyond(validation, training)
-        ]
-        if sum(region.rows.sum() for region in regions) == len(training):
-            raise InputError(
-                f"{variable!r} separates the cohorts completely: everyone in the training cohort has "
-                f"{listed((region.description for region in regions), 3)}, and nobody in the validation "
-                "cohort does. No weighting can bridge that. Take it out of the selection model."
-            )
-        gaps += [
-            x for x in regions if x.share > SHARE and _by_chance(x.rows.sum(), len(training), len(column)) < P_VALUE
-        ]
-    return gaps
+    return Gaps(gap for name, x in values.items() for gap in _gaps_of(name, x.values, n_validation, training_weight))
+
+
+def _gaps_of(variable: str, column: Covariate, n_validation: int, training_weight: np.ndarray) -> list[Gap]:
+    validation, training = column[:n_validation], column[n_validation:]
+    regions = [
+        Gap(variable, relation, limit, rows, training_weight[rows].sum() / training_weight.sum(), bracket)
+        for relation, limit, rows, bracket in _beyond(validation, training)
+    ]
+    if sum(np.count_nonzero(region.rows) for region in regions) == len(training):
+        raise InputError(
+            f"{variable!r} separates the cohorts completely: everyone in the training cohort has "
+            f"{listed((region.description for region in regions), 3)}, and nobody in the validation "
+            "cohort does. No weighting can bridge that. Take it out of the selection model."
+        )
+    return [x for x in regions if x.share > SHARE and _by_chance(x.rows.sum(), len(training), len(column)) < P_VALUE]
 
 
 def _beyond(validation: Covariate, training: Covariate) -> Iterator[tuple[str, Any, np.ndarray, Any]]:

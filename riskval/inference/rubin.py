@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,7 @@ class Pooled(Estimates):
         if not np.isfinite(errors).all() or any(on_edge(x, scale) for x in values):
             return Interval(estimate)
         scale, people = usable(scale, [estimate, *values]), len(self.analysis.whole[key.cell].risk)
-        complete = min(float(np.median([x.freedom for x in each])), people - 1)
+        complete = min(median(x.freedom for x in each), people - 1)
         _, variance, freedom = rubin(forth(values, scale), (errors * stretch(values, scale)) ** 2, complete)
         return around(estimate, math.sqrt(variance) / stretch(estimate, scale), scale, self.level, freedom)
 

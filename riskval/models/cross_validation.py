@@ -99,6 +99,8 @@ def cross_validate(
             window["horizon"] = horizon if one_for_all else lengths[held_out]
         try:
             model = fit(data.take(others), *arguments, **options)
+            if number == 1 and getattr(getattr(model, "origin", None), "fit", None) is fit:
+                data = data[model.origin.columns]  # riskval's own fits say what they read, so only that is copied
             predict = getattr(model, "predict_risk", model)
             _refuse_unusable(predict, window)
             cohort = Cohort(data.take(held_out), "held-out data")

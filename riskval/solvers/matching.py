@@ -1,28 +1,37 @@
 """Predictive mean matching: each gap gets the known value of someone whose prediction is close."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from riskval.solvers.newton import pieces
 from riskval.solvers.ordering import order_of, places
 
 
-def matched(x: np.ndarray, y: np.ndarray, missing: np.ndarray, donors: int, random: np.random.Generator) -> np.ndarray:
-    """A value for each ``missing`` y, given a design with a row per term.
+def matched(
+    x: Sequence[np.ndarray], y: np.ndarray, missing: np.ndarray, donors: int, random: np.random.Generator
+) -> np.ndarray:
+    """A value for each ``missing`` y, given the blocks of a design with a row per term.
 
     The coefficients of a linear model are drawn from their normal approximation. Each gap then takes one of the
     ``donors`` nearest in prediction, at random. From one generator, statsmodels' ``MICEData`` makes the same draws.
     """
     known = np.flatnonzero(~missing)
-    predicted = _drawn_coefficients(x, y, known, random) @ x
+    coefficients, predicted = _drawn_coefficients(x, y, known, random), np.empty(len(y))
+    for rows in pieces(len(y), len(coefficients)):
+        predicted[rows] = coefficients @ np.concatenate([block[:, rows] for block in x])
     known = known.take(order_of(predicted.take(known)))
     wanted = predicted[missing]
     return y.take(known.take(nearest(predicted.take(known), wanted, random.integers(0, donors, len(wanted)))))
 
 
-def _drawn_coefficients(x: np.ndarray, y: np.ndarray, known: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    products = np.zeros((len(x) + 1, len(x) + 1))
-    for rows in pieces(len(known), len(x)):
-        piece = np.vstack([x.take(known[rows], 1), y.take(known[rows])])
+def _drawn_coefficients(
+    x: Sequence[np.ndarray], y: np.ndarray, known: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    terms = sum(map(len, x))
+    products = np.zeros((terms + 1, terms + 1))
+    for rows in pieces(len(known), terms):
+        piece = np.concatenate([block.take(known[rows], 1) for block in (*x, y[None])])
         products += piece @ piece.copy().T  # with few terms, the general product is faster than the symmetric one
     spectrum, directions = np.linalg.eigh(products[:-1, :-1])
     determined = spectrum > 1e-12 * spectrum[-1]

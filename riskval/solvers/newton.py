@@ -1,12 +1,20 @@
 """Logistic regression by Newton's method, on masses that may be fractions."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 _TOLERANCE = 1e-13
 """On the Newton decrement per unit of mass. The step that meets it is still taken."""
+
+_MOST_HELD, _FEW_TERMS = 1 << 20, 12
+"""A larger design of few terms is made orthonormal again in each pass, which costs less than the memory to hold it."""
+
+_Piece = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Some people's orthonormal terms, above their linear predictor at the start; their masses; and their successes."""
 
 
 @dataclass(frozen=True)
@@ -119,14 +127,20 @@ class _Likelihood:
         kept, combinations = _orthonormal(products(x, mass))
         self.basis = combinations[kept].T
         self.aliased = combinations[[at for at in range(len(x)) if at not in kept]].T
-        # Each piece has the orthonormal terms, and then the linear predictor at the start.
-        turn, turned = np.concatenate([self.basis.T, start[None]]), np.empty((len(kept) + 1, len(mass)))
-        self.pieces, self.largest = [], np.zeros(len(kept))
-        for rows in pieces(len(mass), len(turned)):
-            piece = np.matmul(turn, x[:, rows], out=turned[:, rows])
+        self._given, self._turn = (x, mass, successes, offset), np.concatenate([self.basis.T, start[None]])
+        self._held = list(self._turned()) if x.size <= _MOST_HELD or len(x) > _FEW_TERMS else None
+        self.largest = reduce(np.maximum, (np.abs(x[:-1]).max(axis=1) for x, _, _ in self.pieces), np.zeros(len(kept)))
+
+    @property
+    def pieces(self) -> Iterable[_Piece]:
+        return self._held or self._turned()
+
+    def _turned(self) -> Iterator[_Piece]:
+        x, mass, successes, offset = self._given
+        for rows in pieces(len(mass), len(self._turn)):
+            piece = self._turn @ x[:, rows] if len(x) > 1 else self._turn * x[:, rows]
             piece[-1] += offset[rows] if isinstance(offset, np.ndarray) else offset
-            self.largest = np.maximum(self.largest, np.abs(piece[:-1]).max(axis=1))
-            self.pieces.append((piece, mass[rows], successes[rows]))
+            yield piece, mass[rows], successes[rows]
 
     def deviance(self, moved: np.ndarray) -> float:
         return sum(deviance(moved @ x[:-1] + x[-1], mass, successes) for x, mass, successes in self.pieces)

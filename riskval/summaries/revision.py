@@ -24,11 +24,11 @@ FOLDS = 10
 
 
 class Nested:
-    """The model logit P(case) = logit r + ``columns`` @ γ, fitted to the people of ``rows``, and tests within it.
+    """The model logit P(case) = logit r + xγ, fitted to the people of ``rows``, and tests within it.
 
-    The first column is taken to be 1 and the second logit r. With ``estimates`` of any keys, the variance of γ
-    comes from the engine, and so allows for the weights and their models. Without, the masses count as people.
-    ``freedom`` is that of the clusters.
+    The first column of x is 1, and ``columns`` are the others, from logit r on. With ``estimates`` of any keys, the
+    variance of γ comes from the engine, and so allows for the weights and their models. Without, the masses count as
+    people. ``freedom`` is that of the clusters.
     """
 
     def __init__(
@@ -41,17 +41,22 @@ class Nested:
         freedom: float = math.inf,
     ) -> None:
         self.freedom = freedom
-        self.rows, self.columns, self.cell, self.estimates = rows, columns, cell, estimates
+        self.rows, self.cell, self.estimates = rows, cell, estimates
         self.known, self.case, self.expected = (
             take(plain(x), rows) for x in (masses.known, masses.case, masses.expected)
         )
-        self.width, self.offset = columns.shape[1], columns[:, 1]
-        self.model = Logistic(Centred(columns[:, 1:]), self.known, self.case, offset=self.offset)
+        self.width, self.offset = columns.shape[1] + 1, columns[:, 0].copy()
+        self.model = Logistic(Centred(columns), self.known, self.case, offset=self.offset)
         self.whole = Fits(self)
 
     def coefficients(self, size: int) -> np.ndarray:
         """γ, with 0 beyond ``size``. It is NaN if it is not finite."""
         return self.whole.coefficients(size)
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        """Each person's log odds under some γ."""
+        level = coefficients[0] + self.model.design.centre @ coefficients[1:]
+        return self.offset + np.append(level, coefficients[1:]) @ self.model.x
 
     @cached_property
     def covariances(self) -> tuple[np.ndarray, np.ndarray]:
@@ -172,17 +177,17 @@ class Options:
         if method == "revise" and (kept := self.shrinkage(fits)):
             found += kept * (fits.coefficients(self.sizes[method]) - found)
         if method != "none" and np.isfinite(found).all():
-            linear = nested.offset + nested.columns @ found
+            linear = nested.linear(found)
             found[0] += newton.solve(fits.x[:1], fits.expected, fits.case, np.zeros(1), linear).estimate()[0]
         return found
 
     def out_of_fold(self, method: str) -> np.ndarray:
         """Each person's risk from the update of the other nine tenths. The cases are spread evenly."""
         nested = self.nested
-        fold, linear = dealt(nested.case, FOLDS, seed=0), nested.offset.copy()
+        fold, linear = dealt(nested.case, FOLDS, seed=0), np.empty(len(nested.case))
         for number in range(FOLDS):
             held_out = fold == number
-            linear[held_out] += (nested.columns @ self.coefficients(method, Fits(nested, 1.0 - held_out)))[held_out]
+            linear[held_out] = nested.linear(self.coefficients(method, Fits(nested, 1.0 - held_out)))[held_out]
         return newton.probabilities(linear)[0]
 
 
@@ -202,13 +207,14 @@ class InCopy:
         self.x, beta, self.terms, self.names = predictor.columns(people)
         self.index = self.x @ beta if beta.any() else self.logit
         self.turn = departures(self.x, self.index)[:, : None if revises else 0]
-        self.options = Options(self._nest((self.turn.T @ self.x.T).T))
+        self.options = Options(self._nest(self.x, self.turn))
 
-    def _nest(self, x: np.ndarray) -> Nested:
-        columns, freedom = (
-            np.vstack([np.ones(len(x)), self.logit, x.T]).T,
-            self.estimates.freedom([Key(*self.cell, METRICS["oe"])]),
-        )
+    def _nest(self, x: np.ndarray, turn: np.ndarray) -> Nested:
+        """The model with logit r and the columns of ``x @ turn``."""
+        columns = np.empty((len(x), turn.shape[1] + 1), order="F")
+        columns[:, 0] = self.logit
+        np.matmul(turn.T, x.T, out=columns.T[1:])
+        freedom = self.estimates.freedom([Key(*self.cell, METRICS["oe"])])
         return Nested(self.masses, self.rows, columns, self.cell, self._variances(), freedom)
 
     def _variances(self) -> Callable[[list[Key]], Estimates] | None:
@@ -246,7 +252,7 @@ class InCopy:
     def with_term(self, columns: list[int]) -> Nested:
         """Recalibration and one term, which gets no credit where a Cox index is not quite logit r."""
         x, index = self.x[:, columns], self.index - self.index.mean()
-        return self._nest(x - np.outer(index, index @ x / (index @ index)))
+        return self._nest(x - np.outer(index, index @ x / (index @ index)), np.eye(len(columns)))
 
 
 def departures(x: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -255,8 +261,11 @@ def departures(x: np.ndarray, index: np.ndarray) -> np.ndarray:
 
     if not x.shape[1]:
         return np.empty((0, 0))
-    x, index = x - x.mean(axis=0), index - index.mean()
-    products, shared, whole = newton.products(x.T, np.ones(len(x))), index @ x, index @ index
+    centre, sums = np.append(x.mean(axis=0), index.mean())[:, None], np.zeros((x.shape[1] + 1,) * 2)
+    for rows in newton.pieces(len(x), len(centre)):
+        piece = np.vstack([x[rows].T, index[rows]]) - centre
+        sums += newton.products(piece, np.ones(piece.shape[1]))
+    products, shared, whole = sums[:-1, :-1], sums[-1, :-1], sums[-1, -1]
     size = np.sqrt(products.diagonal())
     size[size < 1e-9] = np.inf
     triangle, order = qr(products / np.outer(size, size), mode="r", pivoting=True)
