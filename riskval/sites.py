@@ -57,7 +57,7 @@ def validate_each(
     risks, outcomes = next(iter(samples[0].risks.values())), samples[0].outcomes
     for name, (_, rows) in members[0].items():
         parts = [
-            copy | {"validation": _part(x.cohort, found[name][1])}
+            copy | {"validation": _part(x.cohort, found[name][1], estimates.resampled)}
             for copy, x, found in zip(copies, samples, members, strict=True)
         ]
         group = replace(samples[0].everyone, outcomes=outcomes.take(rows), complete=None)
@@ -76,11 +76,9 @@ def validate_each(
     return Centres(column, each, keys, estimates.level, (setup.main[pair[0]], setup.main[pair[1]]) if steps else None)
 
 
-def _part(cohort: Cohort, rows: np.ndarray) -> Cohort:
-    """In the caller's order, which a bootstrap's counts follow."""
-    part = cohort.part(rows)
-    part.rows = np.sort(part.rows)
-    return part
+def _part(cohort: Cohort, rows: np.ndarray, resampled: bool) -> Cohort:
+    """A bootstrap's counts follow the caller's order. Otherwise the rows stay in that of their risks."""
+    return cohort.part(rows[np.argsort(cohort.rows[rows])] if resampled else rows)
 
 
 def _validated(

@@ -14,7 +14,7 @@ def order_of(values: np.ndarray) -> np.ndarray:
     It is a radix sort of the leading 32 bits in which the values differ. Only values that agree in all of those are
     then out of order, which a merge sort soon mends.
     """
-    if len(values) < FEW:
+    if len(values) < FEW or np.isnan(values.min()):
         return values.argsort(kind="stable")
     bits = _leading_bits(values, 32)
     order = bits.astype(np.uint16).argsort(kind="stable")  # NumPy's radix sort takes 16 bits at most

@@ -33,6 +33,17 @@ def test_logistic_risks_are_those_of_statsmodels(data):
     assert_allclose(ours, theirs, atol=1e-9)
 
 
+def test_the_folds_deal_out_a_seeded_shuffle_of_each_outcome():
+    event = np.append(0, np.random.default_rng(0).integers(0, 2, 4000))
+    order = np.lexsort([np.random.default_rng(4).permutation(len(event)), event])
+    assert np.array_equal(stratified_folds(pd.DataFrame({"event": event}), "event", seed=4), order.argsort() % 5 + 1)
+
+
+def test_a_function_of_ones_own_gets_every_column_in_every_fold(data):
+    ours = cross_validate(lambda part: fit_logistic(part[part.time >= 0], "x", outcome="event"), data, outcome="event")
+    assert_allclose(ours, cross_validate(fit_logistic, data, "x", outcome="event"))
+
+
 def test_leaving_one_out_by_hand():
     data = pd.DataFrame({"event": [1, 0, 0, 1, 0]})
     risks = cross_validate(lambda part: lambda _: [part["event"].mean()], data, outcome="event", folds=5)

@@ -120,3 +120,17 @@ def test_the_command_keeps_centres_apart_whose_codes_are_equal_as_numbers(tmp_pa
     line = "--risk risk --outcome y --metrics oe --sites site --show centres --format csv"
     assert main(["validate", str(tmp_path / "v.csv"), *line.split()]) == 0
     assert [row.split(",")[0] for row in capsys.readouterr().out.splitlines()[1:]] == names
+
+
+def test_imputed_copies_must_agree_in_their_centres():
+    copies = [FRAME.assign(copy=1), FRAME.assign(copy=2, site=FRAME.site.replace(6, 7))]
+    with pytest.raises(riskval.InputError, match="copies differ in their centres"):
+        estimates(pd.concat(copies, ignore_index=True), sites="site", imputation="copy")
+
+
+@pytest.mark.parametrize("ci", ["auto", riskval.Bootstrap(40, n_jobs=1)])
+def test_a_centre_has_the_intervals_of_its_rows_alone(ci):
+    frame = FRAME.query("site < 3")
+    found = estimates(frame, sites="site", ci=ci).centres.query("centre == '1'")
+    alone = estimates(frame.query("site == 1"), ci=ci).table
+    np.testing.assert_allclose(found[["estimate", "lower", "upper"]], alone[["estimate", "lower", "upper"]])
