@@ -139,6 +139,11 @@ class Cohort:
         copy._read = {name: x for name, x in self._read.items() if name not in columns}
         return copy
 
+    @property
+    def is_frame(self) -> bool:
+        """Whether it has all the frame's rows, in their own order."""
+        return len(self) == len(self.frame) and np.array_equal(self.rows, np.arange(len(self)))
+
     def whole(self) -> Cohort:
         """The cohort of all the frame's rows, in their own order."""
         everyone = self.take(slice(None))
@@ -220,8 +225,7 @@ class Cohort:
 
     def absent(self, column: Hashable) -> np.ndarray:
         """Who lacks a value."""
-        absent = np.asarray(self._array(column).isna())
-        return absent.take(self.rows) if absent.any() else np.zeros(len(self), bool)
+        return np.asarray(self._array(column).take(self.rows).isna())
 
     def count_missing(self, columns: Sequence[Hashable]) -> None:
         """Add columns to ``missing_counts``, without keeping a copy of them."""

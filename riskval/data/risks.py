@@ -43,9 +43,9 @@ def read_risk(cohort: Cohort, name: str, source: Any, horizon: Any = None, event
     """One risk per person. ``horizon`` is None for a binary outcome, and one per person under truncation."""
     if is_computed(source):
         predictors = getattr(source, "predictor_columns", [])
-        frame = cohort.frame
-        if not (getattr(source, "only_reads", False) is True and np.array_equal(cohort.rows, np.arange(len(frame)))):
-            frame = frame.take(cohort.rows)  # a copy, so that a function cannot change the caller's data
+        # A copy, so that a function cannot change the caller's data. riskval's own models only read them.
+        as_it_is = getattr(source, "only_reads", None) is True and cohort.is_frame
+        frame = cohort.frame if as_it_is else cohort.frame.take(cohort.rows)
         part = Cohort(frame, cohort.name, cohort.can_drop)
         try:
             source = (
