@@ -119,7 +119,9 @@ class LogisticPractice(Practice):
         self.decisions, self.design = decisions, Design(model, decisions.cohort)
         self.wording = f"{kind} on {in_words(model, decisions.cohort.names)}"
         mass = plain(decisions.fitting_mass(whole))
-        self.model = Logistic.of_outcome(decisions.laid_out(self.design.release()), mass, decisions.verified, self.design.search)
+        self.model = Logistic.of_outcome(
+            decisions.laid_out(self.design.release()), mass, decisions.verified, self.design.search
+        )
 
     def rows(self, decisions: Decisions) -> Centred:
         own = decisions is self.decisions

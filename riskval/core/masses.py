@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskval.core.chain import Tails, Traced, Values, plain, spread, take, total
+from riskval.core.chain import Tails, Traced, Values, spread, take, total
 
 T = TypeVar("T")
 

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from statsmodels.formula.api import logit
 
 from riskval.core.errors import InputError
+from riskval.data.cohort import Cohort
 from riskval.models.cross_validation import cross_validate, stratified_folds
 from riskval.models.risk_models import fit_cox, fit_logistic
 
@@ -42,6 +43,15 @@ def test_the_folds_deal_out_a_seeded_shuffle_of_each_outcome():
 def test_a_function_of_ones_own_gets_every_column_in_every_fold(data):
     ours = cross_validate(lambda part: fit_logistic(part[part.time >= 0], "x", outcome="event"), data, outcome="event")
     assert_allclose(ours, cross_validate(fit_logistic, data, "x", outcome="event"))
+
+
+def test_a_model_knows_its_rows_in_any_order_and_no_others(data):
+    data = data.reset_index(drop=True).assign(a=lambda x: 1.0 * (x.time > 4), b=lambda x: 1.0 * (x.time % 2 > 1))
+    origin = fit_logistic(data, "x + a + b", outcome="event").origin
+    shuffled = data.sample(frac=1, random_state=0)
+    assert list(shuffled.index[origin.rows_in(Cohort(shuffled))]) == list(origin.rows_in(Cohort(data)))
+    changes = {"a": data.b, "b": data.a}, {"a": data.a.to_numpy()[::-1]}, {"x": -data.x, "a": -data.a}
+    assert all(origin.rows_in(Cohort(data.assign(**change))) is None for change in changes)
 
 
 def test_leaving_one_out_by_hand():
