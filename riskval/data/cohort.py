@@ -130,14 +130,19 @@ class Cohort:
         part.given = len(part)
         return part
 
-    def filled(self, columns: dict[Hashable, pd.Series]) -> Cohort:
+    def filled(self, columns: dict[Hashable, ExtensionArray]) -> Cohort:
         """A copy with some of the frame's columns replaced by imputed ones."""
         copy, frame = self.take(slice(None)), self.frame.copy(deep=False)
         for name, values in columns.items():
-            frame[name] = values.array
+            frame[name] = values
         copy.frame, copy.imputed = frame, {name: int(self.absent(name).sum()) for name in columns}
         copy._read = {name: x for name, x in self._read.items() if name not in columns}
         return copy
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether it has all the frame's rows, in their own order."""
+        return len(self) == len(self.frame) and np.array_equal(self.rows, np.arange(len(self)))
 
     def whole(self) -> Cohort:
         """The cohort of all the frame's rows, in their own order."""
@@ -220,8 +225,7 @@ class Cohort:
 
     def absent(self, column: Hashable) -> np.ndarray:
         """Who lacks a value."""
-        absent = np.asarray(self._array(column).isna())
-        return absent.take(self.rows) if absent.any() else np.zeros(len(self), bool)
+        return np.asarray(self._array(column).take(self.rows).isna())
 
     def count_missing(self, columns: Sequence[Hashable]) -> None:
         """Add columns to ``missing_counts``, without keeping a copy of them."""
