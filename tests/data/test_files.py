@@ -101,6 +101,10 @@ def test_one_accent_deep_in_a_long_file(read, encoding):
     assert set(read(text.encode(encoding)).site) == {"Bern", "Genève"}
 
 
+def test_utf_8_that_would_pass_for_windows_text(read):
+    assert list(read("site,1,y,Risk \n−3,0,0,0\n1,1e999,12%,\x1a\n\n", ()).site) == [-3, 1]
+
+
 def workbook(path, **sheets):
     book = openpyxl.Workbook()
     for name, rows in sheets.items():

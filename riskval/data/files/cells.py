@@ -20,26 +20,22 @@ NUMBER = {  # with each decimal mark, and perhaps with thousands marked, an expo
     r"(?:[eE][-+]?\d+|[ \x{a0}]?%)?$"
     for mark, other in (".,", ",.")
 }
+EITHER_NUMBER = "|".join(NUMBER.values())
 
 
 class Cells:
     """A column's distinct values (``text``), the numbers ``written`` among them, and the ``marks`` that fit those."""
 
     def __init__(self, column: pd.Series) -> None:
-        self.column, sample = column, column.iloc[::20]
-        few_repeats = len(sample) > 100 and sample.nunique() > 0.8 * len(sample)  # Then hashing does not pay.
-        codes, distinct = (np.arange(len(column)), column) if few_repeats else pd.factorize(column)
-        text = pa.array(list(map(str, distinct)) if column.dtype == object else distinct.array, pa.string())
-        self.codes, self.text, self.blank = codes, pa.chunked_array(text).combine_chunks(), np.zeros(len(column), bool)
+        codes, distinct = _distinct(column)
+        self.column, self.codes, self.text, self.blank = column, codes, _as_text(distinct), np.zeros(len(column), bool)
         self.doubles = _doubles(self.text)
         if self.doubles is None:  # Otherwise there is nothing to clean.
             text = pc.utf8_trim(self.text, SPACES)
             self.text, self.blank = _cleaned(text), pc.equal(text, "").to_numpy(False)[codes]
             self.doubles = _doubles(self.text)
         is_plain = self.doubles is not None
-        numeric = (
-            pc.is_finite(self.doubles) if is_plain else pc.match_substring_regex(self.text, "|".join(NUMBER.values()))
-        )
+        numeric = pc.is_finite(self.doubles) if is_plain else pc.match_substring_regex(self.text, EITHER_NUMBER)
         self.is_numeric = pc.all(numeric, min_count=0).as_py()
         # Among many numbers, let a later message point at the one "<1%", and not at every 12% or 0,5.
         self.written = pc.and_(numeric, self.is_numeric or pc.sum(numeric).as_py() > max(10, len(self.text) / 2))
@@ -95,6 +91,18 @@ class Cells:
             valid = values.is_valid().to_numpy(False)
             places = np.where(valid, valid.cumsum() - 1, -1)[places]
         return pd.api.extensions.take(values.drop_null().to_numpy(False), places, allow_fill=True)
+
+
+def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series | pd.Index]:
+    """Each row's place among the distinct values, and those. With few repeats, hashing does not pay."""
+    sample = column.iloc[::20]
+    few_repeats = len(sample) > 100 and sample.nunique() > 0.8 * len(sample)
+    return (np.arange(len(column)), column) if few_repeats else pd.factorize(column)
+
+
+def _as_text(cells: pd.Series | pd.Index) -> pa.Array:
+    text = pa.array(list(map(str, cells)) if cells.dtype == object else cells.array, pa.string())
+    return pa.chunked_array(text).combine_chunks()
 
 
 def _cleaned(text: pa.Array) -> pa.Array:

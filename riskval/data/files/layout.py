@@ -77,9 +77,15 @@ def _as_utf8(raw: pa.Buffer, encoding: str | None) -> pa.Buffer:
     from charset_normalizer import from_bytes
 
     choices: dict[str, Any] = {"cp_isolation": ENCODINGS, "threshold": np.inf, "preemptive_behaviour": False}
-    if (decoded := str(raw, encoding) if encoding else from_bytes(bytes(raw), **choices).best()) is None:
+    # Nearly any bytes are Windows text, so that reading comes last, however natural it looks.
+    readings = [str(raw, encoding)] if encoding else sorted(from_bytes(bytes(raw), **choices), key=_is_windows)
+    if not readings:
         raise InputError(f"It is not text in {' or '.join(ENCODINGS)}. Name its encoding with {Option('encoding')}.")
-    return pa.py_buffer(str(decoded).removeprefix("\ufeff").encode())
+    return pa.py_buffer(str(readings[0]).removeprefix("\ufeff").encode())
+
+
+def _is_windows(reading: Any) -> bool:
+    return reading.encoding == "cp1252"
 
 
 def _records(head: str, separator: str) -> list[list[str]]:
