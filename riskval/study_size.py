@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from riskval.core.errors import InputError, Option
+from riskval.core.ordering import sums_in_order
 from riskval.data.cohort import Cohort
 from riskval.inference.planned import PlannedCohort
 from riskval.settings import several
-from riskval.solvers.ordering import sums_in_order
 from riskval.summaries.margins import margins_of
 from riskval.summaries.sample_size import Aims, Sizes
 from riskval.views import sample_size as view

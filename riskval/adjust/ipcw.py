@@ -7,13 +7,13 @@ import numpy as np
 from riskval.adjust.censoring import CensoringMethod, Estimator
 from riskval.core.chain import Tails, Values, exp, join, plain, running_product, take
 from riskval.core.notes import Description
+from riskval.core.ordering import order_of, places
 from riskval.data.design import Design, Model
 from riskval.data.outcomes import Outcomes
 from riskval.data.sample import Group, Sample
 from riskval.data.stepwise import Stepwise
 from riskval.data.wording import in_words
 from riskval.solvers.cox_refit import RefittedCox
-from riskval.solvers.ordering import order_of, places
 from riskval.solvers.search import Search
 
 

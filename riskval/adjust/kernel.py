@@ -11,9 +11,9 @@ from riskval.core.chain import Values, plain
 from riskval.core.errors import InputError
 from riskval.core.masses import Ranking
 from riskval.core.notes import Description
+from riskval.core.ordering import places
 from riskval.data.outcomes import Outcomes
 from riskval.data.sample import Group, Sample
-from riskval.solvers.ordering import places
 
 
 @dataclass(frozen=True)

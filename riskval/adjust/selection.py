@@ -10,7 +10,6 @@ from numbers import Real
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from riskval.adjust.step import Cohorts, Contributions, Counts, FittedStep
 from riskval.core.chain import Values, clip, exp, join, plain
@@ -197,7 +196,8 @@ class MembershipWeights(SelectionWeights):
 
     def _fitted_again(self, cohorts: Cohorts) -> SelectionWeights | None:
         assert cohorts.training is not None
-        values = pd.DataFrame(self.formula.values(cohorts.sample.cohort, cohorts.training.cohort), copy=False)
+        both = cohorts.sample.cohort, cohorts.training.cohort
+        values = {name: self.formula.read(name, both) for name in self.formula.variables}
         gaps = find_gaps(values, len(cohorts.sample), cohorts.mass(cohorts.training))
         return None if gaps and self.selection.overlap == "restrict" else MembershipWeights(self.selection, cohorts)
 

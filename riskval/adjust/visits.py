@@ -10,11 +10,11 @@ from riskval.adjust.step import Cohorts
 from riskval.core.chain import Values, derived, plain
 from riskval.core.errors import InputError
 from riskval.core.notes import Note
+from riskval.core.ordering import order_of
 from riskval.data.cohort import Cohort
 from riskval.data.design import Model
 from riskval.data.outcomes import indicator
 from riskval.data.stepwise import Stepwise
-from riskval.solvers.ordering import order_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from riskval.core.ordering import order_of
+
 TOLERANCE = np.sqrt(np.finfo(float).eps)
 
 
@@ -12,7 +14,8 @@ def merge_ties(*times: np.ndarray) -> list[np.ndarray]:
     ``survival::aeqSurv``, either as it is or relative to their own size. R takes the mean time there, which one
     huge time would set.
     """
-    distinct, position = np.unique(np.concatenate(times), return_inverse=True)
-    starts = np.diff(distinct, prepend=-np.inf) > TOLERANCE * np.maximum(1.0, np.abs(distinct))
-    merged = distinct[starts][np.cumsum(starts) - 1][position]
+    merged = np.concatenate(times, dtype=float)
+    rising = merged.take(order := order_of(merged))
+    starts = np.flatnonzero(np.diff(rising, prepend=-np.inf) > TOLERANCE * np.maximum(1.0, np.abs(rising)))
+    merged[order] = np.repeat(rising[starts], np.diff(starts, append=len(rising)))
     return np.split(merged, np.cumsum([len(part) for part in times])[:-1])

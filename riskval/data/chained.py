@@ -1,5 +1,6 @@
-"""Multiple imputation of the predictors, by chained equations."""
+"""Multiple imputation of the predictors, by statsmodels' chained equations."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,14 +11,13 @@ from pandas.api.extensions import ExtensionArray
 
 from riskval.core.errors import InputError, joined
 from riskval.core.notes import Description
+from riskval.core.ordering import order_of, places
 from riskval.data.codes import refuse_missing_codes
 from riskval.data.cohort import Cohort
 from riskval.data.covariates import stacked
 from riskval.data.limits import MAX_COPIES
 from riskval.data.outcomes import Outcomes
-from riskval.solvers.matching import matched
 from riskval.solvers.newton import independent_columns, products
-from riskval.solvers.ordering import order_of, places
 
 CYCLES, DONORS = 5, 10
 FEWEST_KNOWN = 20
@@ -58,7 +58,7 @@ class Impute:
         """The imputation model in words."""
         methods = (
             f"We imputed missing predictors {self.copies} times in each cohort by itself, by chained equations with "
-            f"predictive mean matching ({DONORS} donors, and up to {CYCLES} cycles). The equations used "
+            f"predictive mean matching (statsmodels; {DONORS} donors, and up to {CYCLES} cycles). The equations used "
             f"{joined([*variables, *knows])}, and assume that values are missing at random given those."
         )
         return Description(methods=[methods], settings={"Missing values": f"{self.copies} copies, seed {self.seed}"})
@@ -74,7 +74,7 @@ class Impute:
             return [cohort]
         coded = {name: _Coded(cohort, name, known[:, 0]) for name in variables}
         gaps = {name: x for name, x in coded.items() if x.missing.any()}
-        fixed = [*known.T, *(row for name, x in coded.items() if name not in gaps for row in x.columns(x.score))]
+        fixed = [*known.T, *(row for name, x in coded.items() if name not in gaps for row in x.columns())]
         if centre is not None:
             fixed += [_mean_of_the_others(x, centre) for x in (known[:, 0], *(x.score for x in gaps.values()))]
         streams = np.random.SeedSequence(self.seed, spawn_key=(stream,)).spawn(self.copies)
@@ -113,11 +113,9 @@ class _Coded:
         self.score[np.flatnonzero(~self.missing).take(order)] = np.repeat(self.levels, ties)
         self.holders = known.rows.take(order.take(starts))
 
-    def columns(self, scores: np.ndarray) -> np.ndarray:
-        """Some of its scores as predictors of the others, with a row per term."""
-        if self.nominal:
-            return scores == self.levels[np.isin(self.levels, scores)][1:, None]
-        return scores[None]
+    def columns(self) -> np.ndarray:
+        """As a predictor of the others, with a row per term."""
+        return self.score == self.levels[1:, None] if self.nominal else self.score[None]
 
     def with_scores(self, scores: np.ndarray) -> ExtensionArray:
         """The frame's column, with the values of these scores in its gaps."""
@@ -132,20 +130,21 @@ def _draw(gaps: Sequence[_Coded], fixed: Sequence[np.ndarray], random: np.random
     Matching alone treats the donors as the whole population, and so understates the uncertainty. So the complete rows
     are resampled first (the approximate Bayesian bootstrap). A column of noise breaks ties between donors.
     """
+    from statsmodels.imputation.mice import MICEData
+
     incomplete = np.any([x.missing for x in gaps], axis=0)
-    first = np.flatnonzero(incomplete)
-    rows = np.append(first, random.choice(np.flatnonzero(~incomplete), len(incomplete) - len(first)))
-    others, noise = [x.take(rows)[None] for x in fixed], random.normal(size=(1, len(rows)))
-    scores = {x: x.score.take(rows) for x in gaps}
-    missing = {x: np.isnan(score) for x, score in scores.items()}
-    for x, score in scores.items():  # each gap starts at the known value that is nearest to their mean
-        known = score[~missing[x]]
-        score[missing[x]] = known[np.abs(known - known.mean()).argmin()]
-    for x in sorted(gaps, key=lambda x: np.count_nonzero(missing[x])) * (CYCLES if len(gaps) > 1 else 1):
-        terms = [y.columns(scores[y]) for y in sorted(gaps, key=lambda y: not y.nominal) if y is not x]
-        design = [np.ones((1, len(rows))), *terms, *others, noise]
-        scores[x][missing[x]] = matched(design, scores[x], missing[x], DONORS, random)
-    return [x.with_scores(scores[x][missing[x]]) for x in gaps]
+    rows = np.append(np.flatnonzero(incomplete), random.choice(np.flatnonzero(~incomplete), (~incomplete).sum()))
+    others = {f"x{at}": x[rows] for at, x in enumerate(fixed)} | {"noise": random.normal(size=len(rows))}
+    terms = {f"y{at}": f"C(y{at})" if x.nominal else f"y{at}" for at, x in enumerate(gaps)}
+    scores = {name: x.score[rows] for name, x in zip(terms, gaps, strict=True)}
+    equations = MICEData(pd.DataFrame(scores | others), rng=random)
+    for name in terms:
+        equations.set_imputer(name, " + ".join([*(x for y, x in terms.items() if y != name), *others]), k_pmm=DONORS)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "covariance is not symmetric|The design matrix is rank")  # if collinear
+        equations.update_all(CYCLES if len(gaps) > 1 else 1)
+    filled = (equations.data[name].to_numpy()[: incomplete.sum()] for name in terms)
+    return [x.with_scores(column[x.missing[incomplete]]) for x, column in zip(gaps, filled, strict=True)]
 
 
 def of_outcomes(outcomes: Outcomes, verified: np.ndarray) -> np.ndarray:

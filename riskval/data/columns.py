@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskval.core.errors import InputError, Option, listed
+from riskval.core.ordering import order_of
 from riskval.core.times import merge_ties
 from riskval.data.codes import times
 from riskval.data.cohort import Cohort
@@ -55,7 +56,7 @@ class Columns:
         """The sample, in the order of its first model's risks so that no resample has to be sorted."""
         verified, outcomes, horizon = self.follow(cohort)
         risks = {name: read_risk(cohort, name, source, horizon, self.event) for name, source in self.risks.items()}
-        order = np.argsort(next(iter(risks.values()))) if risks else np.arange(len(cohort))
+        order = order_of(next(iter(risks.values()))) if risks else np.arange(len(cohort))
         if self.outcome is not None and risks:
             self._refuse_one_outcome(cohort, outcomes)
         for column in self.by:

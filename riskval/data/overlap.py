@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import exp, floor, lgamma, log10
 from typing import Any
@@ -125,9 +125,9 @@ class Overlap:
         return Description(methods=[methods], notes=[note])
 
 
-def find_gaps(values: pd.DataFrame, n_validation: int, training_weight: np.ndarray) -> Gaps:
+def find_gaps(values: Mapping[str, Covariate], n_validation: int, training_weight: np.ndarray) -> Gaps:
     """The gaps of each variable. ``values`` has the validation rows first, and then the training rows."""
-    return Gaps(gap for name, x in values.items() for gap in _gaps_of(name, x.values, n_validation, training_weight))
+    return Gaps(gap for name, x in values.items() for gap in _gaps_of(name, x, n_validation, training_weight))
 
 
 def _gaps_of(variable: str, column: Covariate, n_validation: int, training_weight: np.ndarray) -> list[Gap]:

@@ -7,6 +7,7 @@ import numpy as np
 from riskval.core.chain import Values, plain, take
 from riskval.core.errors import InputError
 from riskval.core.masses import History, Masses
+from riskval.core.ordering import order_of
 
 
 class Timeline:
@@ -27,7 +28,7 @@ class Timeline:
         case = (history.cause == 1) & has_mass
         if (has_mass & ~case & np.isfinite(plain(masses.case))).any():
             raise InputError("An imputed case has no event time, which a C index and the Cox slope need.")
-        by_time = np.argsort(history.time)
+        by_time = order_of(history.time)
         time, stage = history.time[by_time], np.empty(len(case), int)
         stage[by_time] = 2 * np.searchsorted(np.unique(time[case[by_time]]), time, side="right")
         self.stage = stage - case

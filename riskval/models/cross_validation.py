@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from riskval.core.errors import InputError
+from riskval.core.ordering import order_of
 from riskval.data.cohort import Cohort
 from riskval.data.outcomes import label
 from riskval.models.incidence import horizons
-from riskval.solvers.ordering import order_of
 
 
 def stratified_folds(

@@ -8,9 +8,9 @@ import numpy as np
 
 from riskval.core.errors import InputError
 from riskval.core.notes import Coefficients
+from riskval.core.ordering import places
 from riskval.core.times import merge_ties
 from riskval.solvers.newton import independent_columns, products
-from riskval.solvers.ordering import places
 from riskval.solvers.search import Move, Search
 
 MAX_ITERATIONS = 100

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from riskval.core.chain import Tails, Traced, Values, derived, exp, plain, take
+from riskval.core.ordering import order_of
 from riskval.core.times import merge_ties
 from riskval.solvers.cox import Cox, CoxFit
-from riskval.solvers.ordering import order_of
 from riskval.solvers.search import Search
 
 _TOLERANCE = 1e-7

@@ -15,7 +15,7 @@ CALL = {"risk": "risk", "outcome": "disease"}
 
 @pytest.mark.parametrize(("n", "beyond"), [(1000, 20), (1000, 21), (100, 9), (100, 10), (30, 8), (30, 9)])
 def test_a_gap_needs_over_two_percent_and_more_than_chance(n, beyond):
-    values = pd.DataFrame({"psa": np.r_[np.linspace(0, 4, n), np.full(n - beyond, 2.0), 5 + np.arange(beyond)]})
+    values = {"psa": np.r_[np.linspace(0, 4, n), np.full(n - beyond, 2.0), 5 + np.arange(beyond)]}
     expected = beyond / n > 0.02 and hypergeom.pmf(beyond, 2 * n, n, beyond) < 0.001
     assert [gap.description for gap in find_gaps(values, n, np.ones(n))] == ["psa above 4"] * int(expected)
 

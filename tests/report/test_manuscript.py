@@ -39,7 +39,7 @@ def downloads(text, ending):
 
 
 def gaps(validation, training):
-    values = pd.DataFrame({"x": np.append(validation, training).astype(float)})
+    values = {"x": np.append(validation, training).astype(float)}
     return find_gaps(values, len(validation), np.ones(len(training)))
 
 

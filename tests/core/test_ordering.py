@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from riskval.core.ordering import order_of, places, sums_in_order
 from riskval.data.groups import numbered, rows_of_each
-from riskval.solvers.ordering import order_of, places, sums_in_order
 
 RANDOM = np.random.default_rng(0)
 VALUES = {
