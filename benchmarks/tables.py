@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import compileall
+import re
 import shlex
 import shutil
 import subprocess
@@ -40,7 +41,7 @@ class Tables:
             yield f"| {job.name} | {job.peer.name} | {' | '.join(cells)} |"
 
     def commands(self) -> Iterator[str]:
-        """Each command beside a script that imports the peer, reads the same files and runs it."""
+        """Each command beside a script that imports the peer, reads the same columns and runs it."""
         # pip compiles what it installs, the peers included. A checkout has no bytecode under PYTHONDONTWRITEBYTECODE.
         compileall.compile_dir(timing.ROOT / "riskval", quiet=1)
         yield self._heading()
@@ -121,12 +122,22 @@ class Tables:
         times = [
             self._peer(job.peer, rows),
             self._measured(code, self.sizes[0], lambda: best(lambda: once(lambda: timing.python("-c", code)), 2)),
-            *(self._measured(x, rows, partial(_reading, self._file(x, rows))) for x in files),
+            *(self._reading(x, job, rows) for x in files),
         ]
         return Time(sum(x.whole for x in times if x), 0) if all(times) else None
 
+    def _reading(self, name: str, job: Job, rows: int) -> Time | None:
+        """The script too reads only the columns that the command or its model file names, and any visits' ids."""
+        path, command = self._file(name, rows), job.command or ""
+        models = (path.with_name(x).read_text() for x in shlex.split(command) if x in ("model.toml", "patchy.toml"))
+        named = {*re.findall(r"(?<![\w-])\w+", " ".join([command, *models])), *["id"] * ("visits" in command)}
+        columns = [x for x in pd.read_csv(path, nrows=0) if x in named]
+        read = partial(pd.read_csv, path, engine="pyarrow", usecols=columns)
+        return self._measured((name, *columns), rows, lambda: best(partial(once, read)))
+
     def _python(self, rows: int, *arguments: str) -> Time:
-        return once(lambda: timing.python(*arguments, folder=self.folder / str(rows), timeout=LONGEST))
+        run = partial(once, lambda: timing.python(*arguments, folder=self.folder / str(rows), timeout=LONGEST))
+        return min(first := run(), run() if first.run < timing.LONG else first)
 
     def _file(self, name: str, rows: int) -> Path:
         """Written when it is first needed, with the model files beside it."""
@@ -149,10 +160,6 @@ def _run(job: Job, rows: int) -> Callable[[], Time]:
 
 def _files(job: Job) -> list[str]:
     return [x for x in shlex.split(job.command or "") if x.endswith(".csv")]
-
-
-def _reading(path: Path) -> Time:
-    return best(partial(once, lambda: pd.read_csv(path, engine="pyarrow")))
 
 
 @cache

@@ -20,6 +20,9 @@ RESAMPLES = 600
 LONGEST = 20
 """The seconds that one run in a table may take."""
 
+LONG = 5
+"""The seconds beyond which a run is not repeated."""
+
 CORES = sorted(os.sched_getaffinity(0))
 ROOT = Path(__file__).parent.parent
 
@@ -43,9 +46,9 @@ def cores(number: int) -> Iterator[None]:
 
 
 def best(measure: Callable[[], Time], patience: float = 0.6) -> Time:
-    """The best of up to five runs. It stops repeating once ``patience`` seconds have gone."""
+    """The best of up to five runs, until ``patience`` seconds have gone; and of three, unless a run is long."""
     times = [measure()]
-    while len(times) < 5 and sum(x.run for x in times) < patience:
+    while len(times) < (5 if sum(x.run for x in times) < patience else 3 if min(times).run < LONG else 1):
         times.append(measure())
     return min(times)
 

@@ -147,8 +147,11 @@ def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """``first @ second.T``, in double precision."""
     if first.dtype == second.dtype == float:
         return first @ second.T
-    pieces = (slice(start, start + 4096) for start in range(0, first.shape[1], 4096))
-    return sum((np.matmul(first[:, x], second[:, x].T, dtype=float) for x in pieces), np.zeros(1))
+    found = np.zeros((len(first), len(second)))
+    for start in range(0, first.shape[1], 4096):
+        ours, theirs = (x[:, start : start + 4096].astype(float) for x in (first, second))
+        found += ours @ theirs.T
+    return found
 
 
 def _centred(influence: np.ndarray) -> np.ndarray:

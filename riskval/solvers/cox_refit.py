@@ -60,7 +60,7 @@ class RefittedCox:
         self.sets, self.search, self.centre = RiskSets(merge_ties(time)[0], event), search, design.mean(axis=0)
         order = self.sets.order
         self.x, self._fitted_to = self.rows(design).take(order, axis=1), mass[order]
-        self.cox = Cox(self.x.T, time[order], event[order], ties="breslow")
+        self.cox = Cox(self.x.T, self.sets.time, event[order], ties="breslow", merged=True)
         self.whole = self._fit(self._fitted_to, None)
 
     def rows(self, design: np.ndarray) -> np.ndarray:
