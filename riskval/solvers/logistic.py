@@ -63,7 +63,7 @@ class Logistic:
         offset: np.ndarray | float = 0.0,
     ) -> None:
         self.design, self.x, self.search, self.offset = design, design.x, search, offset
-        self._fitted_to = mass, successes
+        self._mass, self._successes = mass, successes
         self.outcome: np.ndarray | None = None
         self.solution, self.used, self.path = self._solve(mass, successes)
         self.coefficients = self._placed(self.solution.estimate(), self.used)
@@ -72,7 +72,8 @@ class Logistic:
     def of_outcome(cls, design: Centred, mass: np.ndarray, outcome: np.ndarray, search: Search | None) -> "Logistic":
         """That of an outcome of 0 or 1, which is then refitted from the masses alone."""
         model = cls(design, mass, mass * outcome, search)
-        model.outcome, model._fitted_to = outcome, (mass, mass)
+        model.outcome = outcome
+        del model._successes  # they follow from the masses
         return model
 
     def refit(self, mass: Values, successes: Values | None = None, finite: bool = False) -> Values:
@@ -80,10 +81,10 @@ class Logistic:
 
         With ``finite``, a fit also fails if a coefficient is infinite, or left open by the data.
         """
-        given = plain(mass), plain(mass if successes is None else successes)
+        given = plain(mass), None if successes is None else plain(successes)
         if given[0].ndim > 1:
             return self._refit_block(*given, finite)
-        same = all(map(np.array_equal, given, self._fitted_to))
+        same = np.array_equal(given[0], self._mass) and (given[1] is None or np.array_equal(given[1], self._successes))
         fit, used = (self.solution, self.used) if same else self._solve_again(*given)
         coefficients, x = self._placed(fit.estimate(finite), used), self.x
         if not isinstance(mass, Traced):
@@ -116,17 +117,17 @@ class Logistic:
         return newton.solve(finder.x[used], finder.mass, finder.successes, start[used]), used, path
 
     def _solve_again(
-        self, mass: np.ndarray, successes: np.ndarray, start: np.ndarray | None = None
+        self, mass: np.ndarray, successes: np.ndarray | None, start: np.ndarray | None = None
     ) -> tuple[newton.Solution, np.ndarray]:
-        return self._solve(mass, successes if self.outcome is None else mass * self.outcome, start)[:2]
+        return self._solve(mass, mass * self.outcome if successes is None else successes, start)[:2]
 
     @cached_property
-    def _fast_refit(self) -> Callable[[np.ndarray, np.ndarray, bool], np.ndarray]:
+    def _fast_refit(self) -> Callable[[np.ndarray, np.ndarray | None, bool], np.ndarray]:
         from riskval.solvers.refit import Refit  # only resampling pays for the compiler's import
 
-        return Refit(self.x, self._fitted_to[0], self.solution, self.offset, self.outcome)
+        return Refit(self.x, self._mass, self.solution, self.offset, self.outcome)
 
-    def _refit_block(self, mass: np.ndarray, successes: np.ndarray, finite: bool) -> np.ndarray:
+    def _refit_block(self, mass: np.ndarray, successes: np.ndarray | None, finite: bool) -> np.ndarray:
         coefficients, start = np.full((len(mass), len(self.x)), np.nan), self.solution.estimate(finite)
         if np.isnan(start[0]):
             return coefficients
@@ -134,7 +135,7 @@ class Logistic:
             coefficients = self._fast_refit(mass, successes, finite)
         for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
             if 0 < mass[row].sum() < np.inf:
-                fit, used = self._solve_again(mass[row], successes[row], start)
+                fit, used = self._solve_again(mass[row], None if successes is None else successes[row], start)
                 coefficients[row] = self._placed(fit.estimate(finite), used)
         return coefficients
 

@@ -37,7 +37,7 @@ _f = np.float32
 class Refit:
     """A model's refits near one solution. If many rows are loose, they are set apart only where that is needed.
 
-    With ``outcome``, a row's successes are its mass times that, and the successes given are not read.
+    With ``outcome``, a row's successes are its mass times that, and none are given.
     """
 
     def __init__(
@@ -64,9 +64,10 @@ class Refit:
         """The linear predictor of some rows in the whole data's fit."""
         return self.offset[rows] + self.solution.coefficients @ self.x[:, rows]
 
-    def __call__(self, mass: np.ndarray, successes: np.ndarray, finite: bool) -> np.ndarray:
+    def __call__(self, mass: np.ndarray, successes: np.ndarray | None, finite: bool) -> np.ndarray:
         """The coefficients of each resample, or NaN where these steps do not converge or, if ``finite``, run far."""
         found, left = np.full((len(mass), len(self.x)), np.nan), np.arange(len(mass))
+        successes = mass if successes is None else successes  # the compiled loop needs an array, read or not
         for attempt, loose in enumerate(self.attempts):
             if attempt not in self.layouts:
                 self.layouts[attempt] = _Layout(self, loose)
