@@ -9,6 +9,7 @@ from riskval.core.chain import Tails, Traced, Values, derived, exp, plain, take
 from riskval.core.ordering import order_of
 from riskval.core.times import merge_ties
 from riskval.solvers.cox import Cox, CoxFit
+from riskval.solvers.newton import products
 from riskval.solvers.search import Search
 
 _TOLERANCE = 1e-7
@@ -100,7 +101,8 @@ class RefittedCox:
         found, whole = np.full((len(mass), len(self.x)), np.nan), self.whole
         if whole.converged and whole.columns and not (self.search or whole.unbounded):
             events = mass.take(self.sets.events, axis=1)
-            observed = events @ self.x.take(self.sets.events, axis=1).T
+            of_events = self.x.take(self.sets.events, axis=1)
+            observed = events @ of_events.T
 
             def score(coefficients: np.ndarray) -> np.ndarray:
                 weighted = coefficients @ self.x
@@ -111,12 +113,20 @@ class RefittedCox:
 
             start = whole.coefficients + mass @ self._influence.T  # the whole data's own influence sums to 0
             found = _quasi_newton(score, start, whole.covariance, _TOLERANCE * np.sqrt(events.sum(axis=1)))
+            found[~_all_vary(of_events[whole.columns], events)] = np.nan
         for row in np.flatnonzero(np.isnan(found).any(axis=1)):
             found[row] = plain(self._coefficients(mass[row]))
         return found
 
     def _fit(self, mass: np.ndarray, start: np.ndarray | None) -> CoxFit:
         return self.cox.search(self.search, mass)[0] if self.search else self.cox.fit(mass, start=start)
+
+
+def _all_vary(x: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Whether each resample's events vary in every direction. If not, a coefficient may be infinite, or left open."""
+    x = np.vstack([np.ones(x.shape[1]), x / (np.abs(x).max(axis=1, keepdims=True) + 1e-300)])
+    spectra = np.linalg.eigvalsh(np.nan_to_num([products(x, mass) for mass in masses]))
+    return spectra[:, 0] > 1e-12 * spectra[:, -1]
 
 
 def _quasi_newton(

@@ -83,6 +83,18 @@ def test_a_block_of_cox_refits_equals_a_plain_fit_of_each(rarest, tied, monkeypa
         np.testing.assert_allclose(*(np.exp(-h[mass > 0]) for h in (hazard, exact)), atol=1e-6)
 
 
+@pytest.mark.parametrize("members", [2, 200])
+def test_a_cox_refit_that_loses_a_category_predicts_for_it_as_a_plain_fit_does(members):
+    random, n = np.random.default_rng(4), 2000
+    x = np.column_stack([random.normal(size=n), np.arange(n) < members])
+    time, event = random.exponential(np.exp(-x @ [0.5, 1])), np.ones(n, bool)
+    model, masses = RefittedCox(x, time, event, np.ones(n), None), riskval.Bootstrap().counts([n], range(8))[0]
+    masses[:, :members] = 0
+    found = model.cumulative_hazard(masses, model.sets.so_far(np.array([0.5])), model.rows(x))
+    exact = [Cox(x, time, event, ties="breslow").fit(mass).cumulative_hazard(0.5, x) for mass in masses]
+    np.testing.assert_allclose(found, exact, rtol=1e-6)
+
+
 @pytest.mark.parametrize("length", [0, 1, 4, 7, 5002])
 def test_a_blocks_tails_and_rows_are_numpys(length):
     random = np.random.default_rng(length)

@@ -108,3 +108,13 @@ def test_many_subgroups_have_the_errors_of_their_influence_values(fix, subgroups
     influence = influence_values(list(result.analysis.evaluate(counts, keys).values()), counts)
     expected = sum(np.cov(x, ddof=0) * x.shape[1] for x in influence)
     np.testing.assert_allclose(result.estimates.covariance(keys), expected, atol=1e-12)
+
+
+def test_an_empty_estimate_leaves_the_other_cohorts_standard_error():
+    validation, training = (x.assign(part=x.id % 2) for x in pair((400, 400)))
+    validation.loc[validation.part == 1, "disease"] = 0
+    call = {"risk": "risk", "outcome": "disease", "metrics": "slope"}
+    result = riskval.validate(validation, training=training, by="part", **call)
+    assert result.table.query("group == 'part=1'").estimate.isna().all()
+    alone = riskval.validate(training.query("part == 1"), **call).table.se.item()
+    assert result.training.query("group == 'part=1'").se.item() == pytest.approx(alone)
