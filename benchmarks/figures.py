@@ -81,17 +81,16 @@ def costs(rows: int = 200_000, groups: int = 400, predicted: int = 300_000) -> I
     yield _ratio(f"Predicting competing risks for {predicted:,} people, over the fit", predict, fit)
 
 
-def search(rows: int = 10_000, variables: int = 24, resamples: int = 40) -> Iterator[str]:
-    """A search for the selection model in every resample. The set-up is scaled up too."""
+def search(rows: int = 10_000, variables: int = 24) -> Iterator[str]:
+    """A search for the selection model in every resample."""
     data, workers = study(rows, variables), min(len(timing.CORES), 2)
     job = partial(data.alone, training=data.training, selection=riskval.Stepwise(data.selection))
     job(ci=riskval.Bootstrap(2, n_jobs=1))  # loads the compiled loops
     with timing.cores(workers):
-        taken = once(partial(job, ci=riskval.Bootstrap(resamples, n_jobs=workers))).whole
+        taken = once(partial(job, ci=riskval.Bootstrap(RESAMPLES, n_jobs=workers))).whole
     yield (
         f"With {variables} variables and {rows:,} rows per cohort, {RESAMPLES} resamples take "
-        f"{figure(taken * RESAMPLES / resamples)} s on {workers} cores. "
-        f"That is scaled up from a whole call with {resamples}."
+        f"{figure(taken)} s on {workers} cores."
     )
 
 

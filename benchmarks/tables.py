@@ -25,7 +25,7 @@ TOO_LONG, NO_R = "–", "– (no R package)"
 
 
 class Tables:
-    """Each time is measured once, whichever tables need it. Files go in ``folder``."""
+    """A time is kept for whichever tables need it. Files go in ``folder``."""
 
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], folder: Path) -> None:
         self.jobs, self.sizes, self.folder = jobs, sorted(sizes), folder
@@ -50,10 +50,11 @@ class Tables:
             yield f"| {job.name} | {job.peer.name} | {' | '.join(cells)} |"
 
     def growth(self) -> Iterator[str]:
-        """From a tenth of the largest size to that size."""
+        """From a tenth of the largest size to that size. Both are timed afresh, under the machine's same load."""
         sizes = self.sizes[-1] // 10, self.sizes[-1]
         yield f"| Job | {sizes[0]:,} rows | {sizes[1]:,} rows | Growth |\n|---|---:|---:|---:|"
         for job in self.jobs:
+            self._times.pop(job, None)
             small, large = (self._call(job, rows) for rows in sizes)
             times = " | ".join(f"{figure(x.whole)}&nbsp;s" if x else TOO_LONG for x in (small, large))
             yield f"| {job.name} | {times} | {f'{large.whole / small.whole:.1f}×' if small and large else TOO_LONG} |"

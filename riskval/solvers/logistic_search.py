@@ -70,7 +70,7 @@ class LogisticSearch:
         x, step, score = self.design(rows), None, np.zeros(0)
         for _ in range(15):
             before, score = score, np.zeros(len(x))
-            for some in newton.pieces(len(self.mass), len(x)):
+            for some in newton.pieces(len(self.mass)):
                 chance = newton.probabilities(coefficients @ x[:, some])[0]
                 score += x[:, some] @ (self.successes[some] - self.mass[some] * chance)
             if step is not None:
@@ -119,15 +119,17 @@ class _Current:
         self.p, self.q, self.weight = np.empty((3, len(search.mass)))
         # The information of its terms with every term, each term's with itself, and the score, in one pass.
         both, self.own = np.zeros((len(rows) + 1, len(search.x))), np.zeros(len(search.x))
-        for some in newton.pieces(len(self.p), len(search.x)):
-            piece, mass = search.x[:, some], search.mass[some]
+        size = max(65_536 // len(search.x), 256)  # so that a piece of all the terms stays in the cache
+        for some in newton.pieces(len(self.p)):
+            terms, mass = search.x[:, some], search.mass[some]
             self.p[some], self.q[some] = p, q = newton.probabilities(coefficients[rows] @ x[:, some])
             self.weight[some] = weight = mass * p * q
             left = np.empty((len(both), len(p)))
             left[-1] = search.successes[some] - mass * p
             np.multiply(x[:, some], weight, out=left[:-1])
-            both += left @ piece.T
-            self.own += np.square(piece) @ weight
+            for piece in (slice(start, start + size) for start in range(0, len(p), size)):
+                both += left[:, piece] @ terms[:, piece].T
+                self.own += np.square(terms[:, piece]) @ weight[piece]
         self.cross, self.score = both[:-1], both[-1]
         self.covariance = _inverse(self.cross[:, rows])
 
