@@ -107,7 +107,9 @@ class Analysis:
         for key in self.keys if keys is None else keys:
             wanted.setdefault(key.cell, []).append(key)
         with np.errstate(all="ignore"):
-            return {key: key.metric(masses) for cell, masses in self._masses(counts, wanted) for key in wanted[cell]}
+            return {
+                key: key.metric(masses) for cell, masses in self._masses_under(counts, wanted) for key in wanted[cell]
+            }
 
     def families(self, counts: Counts | None, keys: Iterable[Key] | None) -> Iterator[dict[Key, Values]]:
         """The same, one group at a time. A large group takes one metric at a time, so as to bound the memory."""
@@ -116,13 +118,13 @@ class Analysis:
             wanted.setdefault(key.group, {}).setdefault(key.metric, []).append(key)
         for families in wanted.values():
             cells = dict.fromkeys(key.cell for family in families.values() for key in family)
-            masses = dict(self._masses(counts, cells))
+            masses = dict(self._masses_under(counts, cells))
             together = [key for family in families.values() for key in family]
             small = len(together) * max(len(x.risk) for x in masses.values()) <= SMALL_FAMILY
             for family in [together] if small else families.values():
                 yield {key: key.metric(masses[key.cell]) for key in family}
 
-    def _masses(self, counts: Counts | None, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Masses]]:
+    def _masses_under(self, counts: Counts | None, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Masses]]:
         if counts is None:
             return ((cell, self.whole[cell]) for cell in cells)
         found = _contributions(self.arms, cells, counts)

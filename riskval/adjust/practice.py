@@ -126,10 +126,8 @@ class LogisticPractice(Practice):
     def rows(self, decisions: Decisions) -> Centred:
         own = decisions is self.decisions
         rows = self.model.design if own else decisions.laid_out(self.design.apply(decisions.cohort))
-        name, left_open = (
-            f"The verification model of the {self.decisions.cohort.name}",
-            self.model.solution.aliased.size,
-        )
+        name = f"The verification model of the {self.decisions.cohort.name}"
+        left_open = self.model.solution.aliased.size
         unseen = self.model.undetermined(self.model.design.moved_to(rows) @ rows.x) if left_open else {}
         refuse_unusable(name, self.model.solution.converged, unseen, self.design.names, decisions.cohort)
         return rows

@@ -130,9 +130,7 @@ def pull_back(found: dict[_Step, Any], shared: dict[_Step, Any] | None = None) -
 def total(x: V) -> V:
     """The sum over people."""
     people = np.shape(plain(x))[-1]
-    return derived(
-        plain(x).sum(axis=-1), (x, lambda g: np.full(people, g) if people < 4000 else np.broadcast_to(g, people))
-    )
+    return derived(plain(x).sum(axis=-1), (x, lambda g: np.broadcast_to(g, people)))
 
 
 def inner(first: Values, second: Values) -> Values:

@@ -34,6 +34,7 @@ def influence_values(estimates: Sequence[Values], counts: Sequence[Traced], kind
 
 
 def _write(found: Sequence[np.ndarray | None], influence: Sequence[np.ndarray], row: int) -> None:
+    """In a call of its own, so that one estimate's gradients are freed before the next one's are taken."""
     for matrix, gradient in zip(influence, found, strict=True):
         if gradient is not None:
             matrix[row] = gradient
@@ -95,7 +96,7 @@ class Covariances:
             isinstance(x, Sparse) for each in own for x in each.values()
         ):
             return None
-        shared = self._shared_by(tuple(sorted(steps, key=lambda step: step.time)))
+        shared = self._shared_by(steps)
         slopes = np.zeros((len(estimates), len(shared.products)))
         for row, way in enumerate(ways):
             for step, slope in way.items():
@@ -114,7 +115,7 @@ class Covariances:
             covariance += direct @ direct.T - sums[:, None] * sums / len(counts.value) + mixed + mixed.T
         return covariance
 
-    def _shared_by(self, steps: tuple[Any, ...]) -> "_Shared":
+    def _shared_by(self, steps: Sequence[Any]) -> "_Shared":
         for shared in self._shared:
             if all(step in shared.places for step in steps):
                 return shared

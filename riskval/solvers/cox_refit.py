@@ -108,7 +108,7 @@ class RefittedCox:
                 weighted = coefficients @ self.x
                 np.exp(weighted, out=weighted)
                 weighted *= mass
-                weighted *= self.sets.until_exit(events / (self.sets.at_risk(weighted) + 1e-100))
+                weighted *= self.sets.until_exit(plain(self.sets.jumps(mass, weighted)))
                 return observed - weighted @ self.x.T
 
             start = whole.coefficients + mass @ self._influence.T  # the whole data's own influence sums to 0

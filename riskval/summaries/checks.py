@@ -93,7 +93,7 @@ class Checks:
         columns = ["weight", "people", *CENTILES, "largest", "effective_size", "tail_shape", "heavy"]
         return pd.DataFrame(rows, columns=columns)
 
-    @property
+    @property  # not kept, as it would raise a large cohort's peak memory
     def weight_values(self) -> dict[str, np.ndarray]:
         """Each kind of weight, among the people in whom it counts, times any sampling weight and with mean 1.
 
